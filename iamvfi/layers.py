@@ -1,0 +1,51 @@
+"""Small parts that the networks share."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from .warp import size_of
+
+
+def conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2), nn.LeakyReLU(0.1, True)
+    )
+
+
+def quiet(layer: nn.Conv2d) -> nn.Conv2d:
+    """Make an output layer start at zero, so that training starts from the built-in estimate."""
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer
+
+
+def feed(module: nn.Module, *parts: Tensor) -> Tensor:
+    """Join float32 parts into the precision and layout that `module` works in."""
+    joined = torch.cat(parts, 1) if len(parts) > 1 else parts[0]
+    return joined.to(next(module.parameters()).dtype, memory_format=torch.channels_last)
+
+
+def planar(x: Tensor) -> Tensor:
+    """A network's output as plain float32: half precision can't address a large picture."""
+    return x.float().contiguous()
+
+
+class Hourglass(nn.Module):
+    """Residual convolutions, with a wider detour at half size for context."""
+
+    def __init__(self, width: int, inner: int, depth: int = 2) -> None:
+        super().__init__()
+        self.before = conv(width, width)
+        self.down = conv(width, inner, stride=2)
+        self.inner = nn.ModuleList(conv(inner, inner) for _ in range(depth))
+        self.up = nn.Conv2d(inner, width, 1)
+        self.after = conv(width, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = x + self.before(x)
+        context = self.down(x)
+        for layer in self.inner:
+            context = context + layer(context)
+        x = x + F.interpolate(self.up(context), size_of(x))
+        return x + self.after(x)

@@ -1,0 +1,1 @@
+"""Training for IAM-VFI. Inference never imports this package."""

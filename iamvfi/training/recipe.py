@@ -1,0 +1,83 @@
+"""The paper's two stages (section 4.1), after a phase that all three experts share."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from ...timeline.errors import InputError
+from .. import checkpoint
+from ..complexity import CLASSES
+from ..evidence import CELL
+from ..experts import PyramidExpert, Search
+from ..model import IAMVFI, Config
+from .footage import Footage
+from .loop import Phase, Trainer
+from .losses import expert_loss, fusion_loss
+from .sample import Batch
+from .stream import Stream
+
+SHARED = Phase("shared", steps=26000, rate=3e-3, real=0.35)
+SPECIALISED = Phase("", steps=3000, rate=5e-4, real=0.55)
+FUSION = Phase("fusion", steps=9000, rate=2e-3, real=0.6, size=160, batch=4)
+
+
+def train_expert(
+    trainer: Trainer, phase: Phase, experts: Sequence[PyramidExpert], kind: int | None
+) -> None:
+    """Fit the one refiner that `experts` have in common, taking turns with their searches."""
+
+    def loss(stream: Stream, step: int) -> Tensor:
+        batch = Batch.of(stream.draw(phase.batch, kind), trainer.device)
+        return expert_loss(experts[step % len(experts)], batch, 0.2 if kind is None else 0.1)
+
+    trainer.fit(phase, experts[0].refiner, loss)
+
+
+def train_fusion(trainer: Trainer, phase: Phase, model: IAMVFI) -> None:
+    def loss(stream: Stream, step: int) -> Tensor:
+        side = CELL * round(phase.size * (0.5, 1, 0.5, 0.7)[step % 4] / CELL)
+        return fusion_loss(model, Batch.of(stream.draw(phase.batch), trainer.device), (side, side))
+
+    model.to(trainer.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    trainer.fit(phase, nn.ModuleList([model.mcenet, model.synthesis]), loss)
+
+
+def train(
+    folder: Path,
+    output: Path,
+    device: torch.device,
+    *,
+    length: float = 1,
+    start: IAMVFI | None = None,
+    seed: int = 0,
+) -> None:
+    """Train on the videos and pictures under `folder`, for `length` times the recipe's steps.
+
+    Progress is kept beside `output`, and the same call takes it up again. `start` is a model to
+    fine-tune, which skips the shared phase.
+    """
+    if not 0 < length <= 1000:
+        raise InputError(f"The length must be above 0 and at most 1000, but it is {length}.")
+
+    def scaled(phase: Phase, name: str = "") -> Phase:
+        return replace(phase, name=name or phase.name, steps=max(1, round(phase.steps * length)))
+
+    work = output.with_name(f"{output.name}.training")
+    trainer = Trainer(Footage(folder, work / "cache"), work, device, seed)
+    torch.manual_seed(seed)
+    model = start.train().requires_grad_() if start else IAMVFI(Config())
+    experts = [expert for expert in model.experts if isinstance(expert, PyramidExpert)]
+
+    if start is None:
+        refiner = experts[0].refiner
+        searches = (Search(), Search(stop=1, repeats=2, wide=True))
+        train_expert(trainer, scaled(SHARED), [PyramidExpert(refiner, s) for s in searches], None)
+        for expert in experts[1:]:
+            expert.refiner.load_state_dict(refiner.state_dict())
+    for kind, (name, expert) in enumerate(zip(CLASSES, experts, strict=True)):
+        train_expert(trainer, scaled(SPECIALISED, name), [expert], kind)
+    train_fusion(trainer, scaled(FUSION), model)
+    checkpoint.save(model, output)

@@ -1,0 +1,98 @@
+"""Resampling of pictures and motion fields. Fields are [N, 2, H, W]: x then y, in pixels."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+Size = tuple[int, int]
+
+
+def size_of(x: Tensor) -> Size:
+    return x.shape[-2], x.shape[-1]
+
+
+def positions(like: Tensor) -> Tensor:
+    """The coordinates of every pixel of `like`, as [2, H, W]."""
+    ys, xs = (torch.arange(n, device=like.device, dtype=torch.float32) for n in size_of(like))
+    return torch.stack(torch.meshgrid(xs, ys, indexing="xy"))
+
+
+def warp(picture: Tensor, flow: Tensor, *, sharp: bool = False, top: int = 0) -> Tensor:
+    """Read `picture` at each pixel's own position plus `flow`, repeating the edge outside it.
+
+    A flow of shape [N, K, 2, H, W] gives K readings, [N, C, K, H, W]. A flow with fewer rows than
+    the picture covers those from `top` down. `sharp` reads bicubically.
+    """
+    height, width = size_of(picture)
+    across = torch.linspace(-1, 1, width, device=flow.device)
+    down = torch.linspace(-1, 1, height, device=flow.device)[top : top + flow.shape[-2], None]
+    x = torch.add(across, flow[..., 0, :, :], alpha=2 / max(width - 1, 1))
+    y = torch.add(down, flow[..., 1, :, :], alpha=2 / max(height - 1, 1))
+    # Apple's GPUs have neither border padding nor bicubic sampling. Clamping replaces the first.
+    grid = torch.stack([x, y], -1).clamp(-1, 1).flatten(1, -3)
+    if sharp and picture.device.type != "mps":
+        read = F.grid_sample(picture, grid, "bicubic", "reflection", align_corners=True)
+    else:
+        read = F.grid_sample(picture, grid, "bilinear", "zeros", align_corners=True)
+    return read.unflatten(2, x.shape[1:-1])
+
+
+def resize(x: Tensor, size: Size) -> Tensor:
+    if size_of(x) == size:
+        return x
+    shrinking = size[0] < x.shape[-2] or size[1] < x.shape[-1]
+    return F.interpolate(x, size, mode="bilinear", antialias=shrinking)
+
+
+def enlarged_rows(x: Tensor, size: Size, rows: range) -> Tensor:
+    """Some rows of `x` as it would be at a larger size, without making the others."""
+    height = x.shape[-2]
+    if size_of(x) == size:
+        return x[..., rows.start : rows.stop, :]
+    centres = torch.arange(rows.start, rows.stop, device=x.device) + 0.5
+    source = (centres * (height / size[0]) - 0.5).clamp(0, height - 1)
+    above, below = x[..., source.floor().long(), :], x[..., source.ceil().long(), :]
+    return resize(torch.lerp(above, below, source.frac()[:, None]), (len(rows), size[1]))
+
+
+def rescale(flow: Tensor, old: Size, new: Size) -> Tensor:
+    """Convert a field's values from the pixels of one picture size to those of another."""
+    return torch.stack([flow[:, 0] * (new[1] / old[1]), flow[:, 1] * (new[0] / old[0])], 1)
+
+
+def resize_flow(flow: Tensor, size: Size) -> Tensor:
+    return flow if size_of(flow) == size else resize(rescale(flow, size_of(flow), size), size)
+
+
+def smooth(x: Tensor) -> Tensor:
+    """The mean of each pixel's 3x3 neighbourhood, repeating the edge."""
+    x = F.pad(x, (1, 1, 1, 1), mode="replicate")
+    x = x[..., :-2, :] + x[..., 1:-1, :] + x[..., 2:, :]
+    return (x[..., :-2] + x[..., 1:-1] + x[..., 2:]) / 9
+
+
+def pool(x: Tensor, factor: int) -> Tensor:
+    """Block means over the last two axes. On a CPU this is several times faster than avg_pool2d."""
+    rows = x.unflatten(-2, (-1, factor)).sum(-2)
+    return sum((rows[..., i::factor] for i in range(1, factor)), rows[..., ::factor]) / factor**2
+
+
+def splat(values: Tensor, targets: Tensor, priority: Tensor, size: Size) -> tuple[Tensor, Tensor]:
+    """Put each of M values [N, C, M] on the four pixels round its target [N, 2, M].
+
+    Where several land on a pixel the highest priority [N, M] wins. Returns the picture
+    [N, C, H, W] and a mask [N, 1, H, W] of the pixels that anything reached.
+    """
+    height, width = size
+    count = priority.shape[1]
+    order = priority.argsort(dim=1, stable=True)
+    values, targets = (v.gather(2, order[:, None].expand_as(v)) for v in (values, targets))
+    rank = torch.arange(count, device=values.device, dtype=torch.int32).expand_as(order)
+    winner = rank.new_full((len(rank), height * width + 1), -1)
+    for x in (targets[:, 0].floor().long(), targets[:, 0].ceil().long()):
+        for y in (targets[:, 1].floor().long(), targets[:, 1].ceil().long()):
+            inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+            winner.scatter_reduce_(1, (y * width + x).where(inside, height * width), rank, "amax")
+    chosen = winner[:, None, :-1].long()
+    picture = values.gather(2, chosen.clamp(min=0).expand(-1, values.shape[1], -1))
+    return picture.unflatten(2, size), (chosen >= 0).unflatten(2, size)

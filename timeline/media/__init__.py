@@ -1,0 +1,1 @@
+"""Reading and writing files. Only the modules for video and sound import PyAV."""
