@@ -6,13 +6,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .warp import pool, size_of, smooth, warp
+from .warp import distance, pool, size_of, smooth, warp
 
 CELL = 4
 """Motion is reasoned about on cells of this many pixels a side."""
 NEIGHBOURS = ((2, 0), (-2, 0), (0, 2), (0, -2))
 CANDIDATES = len(NEIGHBOURS) + 3
-CUES = 12 + 3 * CANDIDATES - 2 + CELL**2 + 1
+CUES = 12 + 5 * CANDIDATES - 2 + CELL**2 + 12 + 1
 
 
 class Evidence(NamedTuple):
@@ -26,8 +26,8 @@ class Evidence(NamedTuple):
     """[N, CANDIDATES, 2, h, w]: velocities that a cell may jump to; its own comes first."""
     costs: Tensor
     """[N, CANDIDATES, h, w]: the logarithm of each candidate's mismatch."""
-    stillness: Tensor
-    """[N, 1, H, W]: positive where no motion explains a pixel better than the field does."""
+    needs: Tensor
+    """[N, CANDIDATES, h, w]: the logarithm of the change that each would account for."""
 
 
 def shifted(x: Tensor, offsets: tuple[tuple[int, int], ...]) -> list[Tensor]:
@@ -56,12 +56,31 @@ def lucas_kanade(aligned0: Tensor, aligned1: Tensor) -> tuple[Tensor, Tensor]:
     return steps.clamp(-4, 4), torch.cat([strengths, xy * (xx * yy).rsqrt()], 1)
 
 
-def mismatch(half0: Tensor, half1: Tensor, t: Tensor, candidates: Tensor) -> Tensor:
-    """How badly each cell's candidates align the half-size pictures."""
+def unexplained(picture0: Tensor, picture1: Tensor, velocity: Tensor) -> tuple[Tensor, Tensor]:
+    """How much each picture's pixels have changed in ways that neither rest nor a pan explains.
+
+    A thing that moves further than its own width leaves a background that matches itself halfway
+    along its path. Only this shows that the thing, not the background, belongs there.
+    """
+    pan = velocity.flatten(2).median(2).values[..., None, None].expand_as(picture0[:, :2])
+    at_rest = distance(picture0, picture1)
+    return (
+        at_rest.minimum(distance(picture0, warp(picture1, pan))),
+        at_rest.minimum(distance(picture1, warp(picture0, -pan))),
+    )
+
+
+def trial(half0: Tensor, half1: Tensor, t: Tensor, candidates: Tensor) -> tuple[Tensor, ...]:
+    """Each candidate's mismatch, and the change that it would account for in either picture."""
+    changes = unexplained(half0, half1, candidates[:, 0] / 2)
     velocities = F.interpolate(candidates.flatten(1, 2) / 2, scale_factor=2).unflatten(1, (-1, 2))
-    t = t[:, None]
-    difference = warp(half0, -t * velocities) - warp(half1, (1 - t) * velocities)
-    return (pool(difference.abs().sum(1), 2) + 0.01).log()
+    read0 = warp(torch.cat([half0, changes[0]], 1), -t[:, None] * velocities)
+    read1 = warp(torch.cat([half1, changes[1]], 1), (1 - t[:, None]) * velocities)
+    mismatch = (read0[:, :3] - read1[:, :3]).abs().mean(1)
+    return tuple(
+        (pool(x, 2) + floor).log()
+        for x, floor in ((mismatch, 0.004), (read0[:, 3], 0.02), (read1[:, 3], 0.02))
+    )
 
 
 def even_contrast(pictures: Tensor) -> Tensor:
@@ -81,21 +100,26 @@ def gather(
 
     own = pool(velocity, CELL)
     candidates = torch.stack([own, *shifted(own, NEIGHBOURS), torch.zeros_like(own), proposal], 1)
-    costs = mismatch(pool(picture0, 2), pool(picture1, 2), t, candidates)
+    half0, half1 = pool(picture0, 2), pool(picture1, 2)
+    costs, needs0, needs1 = trial(half0, half1, t, candidates)
     jumps = (candidates[:, 1:] - own[:, None]).flatten(1, 2)
 
-    moved = (aligned0 - aligned1).abs().sum(1, keepdim=True)
-    unmoved = (picture0 - picture1).abs().sum(1, keepdim=True)
-    stillness = (moved - unmoved) / (moved + unmoved + 0.03)
+    moved, unmoved = distance(aligned0, aligned1), distance(picture0, picture1)
+    stillness = (moved - unmoved) / (moved + unmoved + 0.01)
+    colours = [pool(aligned0, CELL), pool(aligned1, CELL), pool(half0, 2), pool(half1, 2)]
 
     cues = [
         steps.flatten(1, 2),
         trust,
-        costs[:, :1] / 2 + 1,
+        costs[:, :1] / 2 + 1.5,
+        needs0 / 2 + 1.5,
+        needs1 / 2 + 1.5,
+        2 * colours[0] - 1,
+        *(4 * (colour - colours[0]) for colour in colours[1:]),
         costs[:, 1:] - costs[:, :1],
         jumps * (jumps.abs() + 1).rsqrt() / 2,
         F.pixel_unshuffle(stillness, CELL),
         (2 * t - 1).expand(-1, 1, *size_of(own)),
     ]
     patches = even_contrast(torch.cat([aligned0, aligned1]))
-    return Evidence(patches, torch.cat(cues, 1), steps, candidates, costs, stillness)
+    return Evidence(patches, torch.cat(cues, 1), steps, candidates, costs, needs0.minimum(needs1))

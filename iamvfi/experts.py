@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .evidence import CELL
@@ -87,14 +86,12 @@ class PyramidExpert(nn.Module):
         """The level and the state after each step."""
         levels = self.search.levels(len(pair.levels))
         state = State.starting_at(torch.zeros_like(pair.levels[levels[0]][0][:, :2]))
-        wide = pair.tracks.proposal(t) if self.search.wide else None
         for level in levels:
             first, last = pair.levels[level]
             state = state.at(size_of(first))
             proposal = pool(state.velocity, CELL)
-            if wide is not None and wide.shape[-1] <= 2 * proposal.shape[-1]:
-                proposal = rescale(wide, size_of(wide), size_of(proposal))
-                proposal = F.interpolate(proposal, size_of(state.memory), mode="nearest-exact")
+            if self.search.wide and level < levels[0]:
+                proposal = pair.tracks(level, state.velocity).proposal(t, proposal)
             state = self.refiner(first, last, t, state, proposal)
             yield level, state
 

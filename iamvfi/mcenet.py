@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from .experts import Motion
 from .layers import conv, feed, planar, quiet
 from .pair import Pair
-from .warp import resize, size_of, smooth
+from .warp import distance, resize, size_of, smooth
 
 SLOW, FAST = 1.5, 6.0
 """Speeds, in the pair's pixels from key to key, that part the classes."""
@@ -31,10 +31,6 @@ class Attempt(NamedTuple):
         from_first, from_last = motion.align(pair.first, pair.last)
         frame = torch.lerp(from_last, from_first, motion.share)
         return cls(frame, distance(from_first, from_last), motion.velocity, motion.share)
-
-
-def distance(a: Tensor, b: Tensor) -> Tensor:
-    return (a - b).abs().mean(1, keepdim=True)
 
 
 def speed(velocity: Tensor) -> Tensor:

@@ -9,11 +9,11 @@ from torch import Tensor, nn
 
 from .evidence import CELL
 from .experts import Motion, PyramidExpert, Search
-from .mcenet import Attempt, MCENet, distance, plain_classes, speed
+from .mcenet import Attempt, MCENet, plain_classes, speed
 from .pair import Pair
 from .refiner import Refiner
 from .synthesis import Synthesis
-from .warp import enlarged_rows, pool, size_of
+from .warp import distance, enlarged_rows, pool, size_of
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from .warp import pool, resize, size_of
 
 COARSEST = 16
 """The pyramid ends before its short side would fall under this."""
-MATCHED_PIXELS = 96 * 96 * 2
-"""Wide matching compares everything with everything, so it runs on a level no larger than this."""
+MATCHED_PIXELS = 64_000
+"""Wide matching searches whole pictures, so it runs on no level larger than this."""
 
 
 def pyramid(picture: Tensor) -> list[Tensor]:
@@ -31,12 +31,17 @@ class Pair:
 
     def __init__(self, first: Tensor, last: Tensor) -> None:
         self.first, self.last = first, last
+        self.found: dict[int, Tracks] = {}
 
     @cached_property
     def levels(self) -> list[tuple[Tensor, Tensor]]:
         return list(zip(pyramid(self.first), pyramid(self.last), strict=True))
 
-    @cached_property
-    def tracks(self) -> Tracks:
-        small = (p for p in self.levels[1:] if math.prod(size_of(p[0])) <= MATCHED_PIXELS)
-        return match(*next(small, self.levels[-1]))
+    def tracks(self, level: int, velocity: Tensor) -> Tracks:
+        """Wide matches for use at a level. The first `velocity` offered for each search is used."""
+        level = min(max(level, 1), len(self.levels) - 1)
+        while math.prod(size_of(self.levels[level][0])) > MATCHED_PIXELS and level + 1 < len(self.levels):
+            level += 1
+        if level not in self.found:
+            self.found[level] = match(*self.levels[level], velocity)
+        return self.found[level]

@@ -72,7 +72,7 @@ class Refiner(nn.Module):
         self.encode = nn.Sequential(conv(3 * CELL**2, 32, 1), nn.Conv2d(32, FEATURES, 3, 1, 1))
         self.mix = nn.Conv2d(len(SHIFTS) + 2 * FEATURES + CUES + MEMORY + 1, width, 1)
         self.body = Hourglass(width, inner, depth=3)
-        self.outputs = [2, 2, CANDIDATES, 1, 2, MEMORY, CELL**2]
+        self.outputs = [2, 2, CANDIDATES, 2, 1, MEMORY]
         self.cell_head = quiet(nn.Conv2d(width, sum(self.outputs), 1))
         self.narrow = conv(width, 24, 1)
         self.pixel_head = quiet(nn.Conv2d(24, 4 * CELL**2, 2, padding=1))
@@ -88,20 +88,14 @@ class Refiner(nn.Module):
         preference = pool(state.preference, CELL)
         parts = (2 * correlate(features), *features.chunk(2), seen.cues, state.memory, preference)
         x = self.body(self.mix(feed(self, *parts)))
-        nudge, gains, choice, greed, rest, memory, favour = planar(self.cell_head(x)).split(
-            self.outputs, 1
-        )
+        outputs = planar(self.cell_head(x)).split(self.outputs, 1)
+        nudge, gains, choice, heed, favour, memory = outputs
 
         step = gains[:, :1] * seen.steps[:, 0] + (0.7 + gains[:, 1:]) * seen.steps[:, 1]
-        odds = 2 * choice - self.reluctance - (2 + greed) * smooth(seen.costs)
-        weights = odds.softmax(1)[:, :, None]
+        merit = smooth((1 + heed[:, :1]) * seen.needs - (2 + heed[:, 1:]) * seen.costs)
+        weights = (2 * choice - self.reluctance + merit).softmax(1)[:, :, None]
         cells = (weights * seen.candidates).sum(1) + weights[:, 0] * step + 2 * nudge
 
         logits = planar(self.pixel_head(self.narrow(x))).unflatten(1, (4, -1))
-        rest = resize(rest, size_of(picture0))
-        moving = torch.sigmoid(6 - 4 * rest[:, :1] - (2 + 4 * rest[:, 1:]) * seen.stillness)
-        return State(
-            spread(cells, 2 * logits) * moving,
-            state.preference / 2 + 2 * F.pixel_shuffle(favour, CELL),
-            memory.tanh(),
-        )
+        pixels = spread(torch.cat([cells, preference / 2 + 2 * favour], 1), 2 * logits)
+        return State(pixels[:, :2], pixels[:, 2:], memory.tanh())

@@ -7,8 +7,7 @@ from torch import Tensor, nn
 from ..timeline.alpha import flattened
 from .evidence import CELL
 from .layers import Hourglass, feed, planar, quiet
-from .mcenet import distance
-from .warp import pool, resize, size_of, smooth
+from .warp import distance, pool, resize, size_of, smooth
 
 REACH = 40
 """No pixel's result depends on anything further away. It is a whole number of double cells."""
@@ -45,4 +44,4 @@ class Synthesis(nn.Module):
         residual = 0.05 * residual * resize(torch.tanh(30 * pool(unrest, CELL)), size_of(blend))
         if blend.shape[1] == 4:
             residual = F.pad(residual * blend[:, 3:], (0, 0, 0, 0, 0, 1))
-        return torch.lerp(made + residual, fade, torch.sigmoid(4 + 3 * hold - 250 * unrest))
+        return torch.lerp(made + residual, fade, torch.sigmoid(4 * hold - 2 - 100 * change))

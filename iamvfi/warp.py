@@ -64,6 +64,11 @@ def resize_flow(flow: Tensor, size: Size) -> Tensor:
     return flow if size_of(flow) == size else resize(rescale(flow, size_of(flow), size), size)
 
 
+def distance(a: Tensor, b: Tensor) -> Tensor:
+    """The difference in colour at each pixel, as [N, 1, H, W]."""
+    return (a - b).abs().mean(1, keepdim=True)
+
+
 def smooth(x: Tensor) -> Tensor:
     """The mean of each pixel's 3x3 neighbourhood, repeating the edge."""
     x = F.pad(x, (1, 1, 1, 1), mode="replicate")

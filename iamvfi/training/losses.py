@@ -43,7 +43,7 @@ def expert_loss(expert: PyramidExpert, batch: Batch, flow_weight: float) -> Tens
         made = Motion.of(state, batch.t, size_of(middle)).render(*pair.levels[level])
         velocity = sums[level] / (certainty + 1e-6) * (middle.shape[-1] / batch.middle.shape[-1])
         distance = ((state.velocity - velocity).square().sum(1, keepdim=True) + 0.01).sqrt()
-        flow_error = per_sample(distance.log1p() * certainty) / (per_sample(certainty) + 1e-6)
+        flow_error = per_sample(((distance + 0.5).sqrt() - 0.77) * certainty) / (per_sample(certainty) + 1e-6)
         weight = 0.6**level
         total = total + weight * (photometric(made, middle) + flow_weight * flow_error.mean())
         weights += weight

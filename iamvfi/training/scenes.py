@@ -7,8 +7,6 @@ from numpy.random import Generator
 from .artwork import SIDE, STYLES, Artwork, over
 from .sample import Sample
 
-BEND_GRID = 4
-
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
@@ -37,6 +35,7 @@ class Stage:
         self.grid = np.ascontiguousarray(np.indices((size, size), np.float32)[::-1].transpose(1, 2, 0))
         self.frames: list[np.ndarray] = []
         self.velocity = np.zeros((size, size, 2), np.float32)
+        self.figures = np.zeros((size, size), bool)
         self.shutter = rng.uniform(0.1, 0.5) * (rng.random() < 0.3)
 
     def add(
@@ -44,9 +43,11 @@ class Stage:
     ) -> None:
         """Lay `art` over the rest. It moves by `shift`, and turns and bends by about `strain`."""
         rng, backdrop = self.rng, not self.frames
-        if zoom < 0.7:
-            side = max(4, round(SIDE * zoom))
-            art, zoom = cv2.resize(art, (side, side), interpolation=cv2.INTER_AREA), 1.0
+        # Art that is shrunk and then enlarged is out of focus, and can take a longer streak.
+        defocus = rng.uniform(1.5, 5) if rng.random() < 0.15 and zoom > 0.15 else 1.0
+        if zoom < 0.7 * defocus:
+            side = max(4, round(SIDE * zoom / defocus))
+            art, zoom = cv2.resize(art, (side, side), interpolation=cv2.INTER_AREA), defocus
         angle = rng.uniform(0, 2 * np.pi) if rng.random() < 0.5 else rng.integers(4) * np.pi / 2
         to_art = turning(angle, 1 / zoom)
         art = streaked(art, to_art @ shift * self.shutter)
@@ -57,21 +58,27 @@ class Stage:
         affine = np.c_[linear, shift - linear @ centre]
         velocity = cv2.transform(self.grid, affine)
         bend = None
-        if strain and rng.random() < 0.4:
-            coarse = rng.normal(0, strain * self.size / 8, (BEND_GRID, BEND_GRID, 2))
+        if strain and rng.random() < 0.5:
+            knots = 4 if backdrop else rng.choice([4, 8, 14])
+            coarse = rng.normal(0, strain * self.size / knots / 1.5, (knots, knots, 2))
             bend = cv2.resize(coarse.astype(np.float32), (self.size,) * 2, interpolation=cv2.INTER_CUBIC)
             velocity += bend
 
+        light = rng.normal(0, strain) * (not backdrop and rng.random() < 0.25)
         border = cv2.BORDER_REFLECT if backdrop else cv2.BORDER_CONSTANT
         for index, offset in enumerate(self.offsets):
             where = cv2.transform(self._origins(affine, bend, offset), to_art)
             layer = cv2.remap(art, where, None, cv2.INTER_CUBIC, borderMode=border)  # type: ignore[call-overload]
+            if offset and light:
+                layer = cv2.multiply(layer, (1 + light * offset,) * 3 + (1,))  # type: ignore[call-overload]
             if backdrop:
                 self.frames.append(layer)
             else:
                 self.frames[index] = over(layer, self.frames[index])
             if offset == 0:
-                cv2.copyTo(velocity, (layer[..., 3] > 127).view(np.uint8), self.velocity)
+                solid = layer[..., 3] > 127
+                cv2.copyTo(velocity, solid.view(np.uint8), self.velocity)
+                self.figures |= solid & (not backdrop)
 
     def _origins(self, affine: np.ndarray, bend: np.ndarray | None, offset: float) -> np.ndarray:
         """Where the points that a frame shows stand in the inbetween."""
@@ -115,7 +122,7 @@ def scene(artwork: Artwork, size: int) -> Sample:
     speed = log_uniform(rng, 2, size / 3)
     strain = min(speed * 0.01, 0.15)
     middle, at_rest = np.full(2, size / 2), np.zeros(2)
-    panning = rng.random() < 0.55
+    panning = rng.random() < 0.5
     camera = rng.normal(0, 0.5 * speed * rng.random() ** 0.5, 2) * panning
 
     stage = Stage(rng, size, t)
@@ -123,14 +130,18 @@ def scene(artwork: Artwork, size: int) -> Sample:
     zoom = log_uniform(rng, 0.5, 1.4)
     stage.add(artwork.backdrop(scenery), zoom, middle, camera, 0.3 * strain * panning)
     centre, shift = middle, camera
-    for _ in range(rng.integers(1, 6)):
+    for _ in range(rng.integers(1, 5)):
         zoom = log_uniform(rng, 0.12 if style == "line" else 0.05, 0.8) * size / 96
         if rng.random() < 0.3:  # a limb of the figure before
             centre, shift = centre + rng.normal(0, size / 7, 2), shift + rng.normal(0, speed / 4, 2)
         else:
             centre, shift = rng.uniform(0.05, 0.95, 2) * size, camera + rng.normal(0, 0.7 * speed, 2)
         stage.add(artwork.figure(style), zoom, centre, shift, strain)
-    if rng.random() < 0.1:
+    for _ in range(rng.choice([0, 0, 1, 2])):  # small things that outrun their own width
+        shift = camera + turning(rng.uniform(0, 2 * np.pi), log_uniform(rng, 6, size / 2))[0]
+        zoom = log_uniform(rng, 0.1 if style == "line" else 0.05, 0.25)
+        stage.add(artwork.figure(style), zoom, rng.uniform(0.2, 0.8, 2) * size, shift, 0.12)
+    if rng.random() < 0.08:
         drift = rng.normal(0, speed / 4, 2) if rng.random() < 0.4 else at_rest
         stage.add(artwork.overlay(), log_uniform(rng, 0.5, 1.2), middle, drift, 0)
 
@@ -139,4 +150,5 @@ def scene(artwork: Artwork, size: int) -> Sample:
     grey = cv2.cvtColor(stage.frames[1], cv2.COLOR_RGBA2GRAY)
     edges = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     certainty = np.minimum(edges / np.float32(24), 1) + np.float32(0.02 if style == "line" else 0.25)
+    certainty += np.float32(0.1 if style == "line" else 0.6) * stage.figures
     return Sample(frames, t, np.dstack([stage.velocity, certainty]))
