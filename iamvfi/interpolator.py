@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import cast
 
 import torch
 import torch.nn.functional as F
@@ -15,9 +16,11 @@ from ..timeline.errors import InputError
 from ..timeline.limits import check_size
 from . import checkpoint
 from .evidence import CELL
+from .experts import PyramidExpert
 from .mcenet import Attempt, plain_classes
 from .model import IAMVFI, Estimate
 from .pair import Pair
+from .refiner import Refiner
 from .synthesis import REACH
 from .warp import Size, pool, resize, size_of
 
@@ -84,6 +87,11 @@ class Interpolator:
             raise InputError(f"There is no preset {preset!r}. Choose {' or '.join(PRESETS)}.")
         self.model, self.preset = model, PRESETS[preset]
 
+    @property
+    def refiner(self) -> Refiner:
+        """The hard expert's, which has seen the most motion."""
+        return cast(PyramidExpert, self.model.experts[-1]).refiner
+
     def prepare(self, first: Tensor, last: Tensor) -> tuple[Tensor, Tensor, Pair]:
         """Both keys padded on the model's device, and the pair that motion is found on."""
         device = next(self.model.parameters()).device
@@ -95,7 +103,7 @@ class Interpolator:
         if self.preset.experts:
             return self.model.estimate(pair, t)
         motion = self.model.experts[1](pair, t)
-        return Estimate([motion], plain_classes(pair, Attempt.of(pair, motion)))
+        return Estimate([motion], torch.ones_like(motion.share), plain_classes(pair, Attempt.of(pair, motion)))
 
     def finish(self, first: Tensor, last: Tensor, t: Tensor, estimate: Estimate, size: Size) -> Inbetween:
         """Render an estimate from prepared keys, and crop it to the keys' own `size`."""

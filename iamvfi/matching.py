@@ -7,31 +7,30 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .evidence import CELL, unexplained
-from .warp import Size, pool, positions, rescale, size_of, smooth, splat
+from .warp import Size, pool, positions, ranked, rescale, size_of, smooth, splat
 
 PATCH = 5
 QUERIES = 768
 QUERIES_AT_ONCE = 128
+BACKERS = 3
 NEAR, ALIKE = 8.0, 3.0
 """Tracks vouch for each other within about these distances in place and in velocity."""
 
 
 class Tracks(NamedTuple):
-    """Straight paths from the first picture to the second, in the pixels of `size`."""
+    """Straight paths from the first picture to the second, in the pixels of `size`, best last."""
 
     start: Tensor
     """[N, 2, M]"""
     velocity: Tensor
     """[N, 2, M]"""
-    merit: Tensor
-    """[N, M]"""
     size: Size
 
     def proposal(self, t: Tensor, otherwise: Tensor) -> Tensor:
         """The velocity of the best track through each cell of `otherwise` at time t, if any."""
         where = (self.start + t.view(-1, 1, 1) * self.velocity + 0.5) / CELL - 0.5
         cells = (self.size[0] // CELL, self.size[1] // CELL)
-        field, reached = splat(self.velocity, where, self.merit, cells)
+        field, reached = splat(self.velocity, where, cells)
         field = torch.cat([rescale(field, cells, size_of(otherwise)), reached], 1)
         field = F.interpolate(field, size_of(otherwise), mode="nearest-exact")
         return field[:, :2].where(field[:, 2:] > 0, otherwise)
@@ -88,4 +87,6 @@ def match(picture0: Tensor, picture1: Tensor, velocity: Tensor) -> Tracks:
         moves, merit = 2 * torch.cat([forward, -backward], 2), torch.cat([merit0, merit1], 1)
         points = torch.cat([start / NEAR, moves / ALIKE], 1).mT
         support = (1 - torch.cdist(points, points) / 2).relu() @ merit[..., None]
-    return Tracks(start, moves, support[..., 0], size_of(picture0))
+    # A track that no others bear out is sent out of the picture.
+    start = start.where((support[..., 0] > BACKERS * merit)[:, None], -1e4)
+    return Tracks(ranked(start, support[..., 0]), ranked(moves, support[..., 0]), size_of(picture0))

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from .experts import Motion
 from .layers import conv, feed, planar, quiet
 from .pair import Pair
-from .warp import distance, resize, size_of, smooth
+from .warp import blurred, distance, resize, size_of, smooth
 
 SLOW, FAST = 1.5, 6.0
 """Speeds, in the pair's pixels from key to key, that part the classes."""
@@ -85,7 +85,7 @@ class MCENet(nn.Module):
     starts from `plain_classes`, which settles the map where all three experts are right.
     """
 
-    INPUTS = 3 + 3 * (3 + 4) + 1 + 3
+    INPUTS = 3 + 3 * (3 + 5) + 1 + 3
 
     def __init__(self, widths: Sequence[int]) -> None:
         super().__init__()
@@ -111,6 +111,7 @@ class MCENet(nn.Module):
                 speed(attempt.velocity).sqrt() / 3,
                 speed(attempt.velocity - rival.velocity).sqrt() / 2,
                 4 * attempt.share - 2,
+                speed(attempt.velocity - blurred(attempt.velocity, 4)).sqrt(),
             ]
         x, skips = feed(self, *parts), []
         for down in self.down:

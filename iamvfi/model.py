@@ -29,6 +29,8 @@ class Estimate(NamedTuple):
     """Everything about an inbetween that is worked out at the pair's size."""
 
     motions: Sequence[Motion]
+    weights: Tensor
+    """[N, len(motions), h, w]: each motion's part of the blend. For the experts it is the map."""
     complexity: Tensor
     """[N, 3, h, w]: the motion complexity map. Easy, medium and hard sum to one."""
 
@@ -52,14 +54,12 @@ class IAMVFI(nn.Module):
         self.synthesis = Synthesis(*config.synthesis)
 
     def estimate(self, pair: Pair, t: Tensor) -> Estimate:
-        with torch.no_grad():  # Stage two leaves the experts frozen.
-            motions = [expert(pair, t) for expert in self.experts]
-        return self.weigh(pair, motions)
+        return self.weigh(pair, [expert(pair, t) for expert in self.experts])
 
     def weigh(self, pair: Pair, motions: Sequence[Motion]) -> Estimate:
         attempts = [Attempt.of(pair, motion) for motion in motions]
-        logits = self.mcenet(pair, attempts, plain_classes(pair, attempts[-1]))
-        return Estimate(motions, logits.softmax(1))
+        complexity = self.mcenet(pair, attempts, plain_classes(pair, attempts[-1])).softmax(1)
+        return Estimate(motions, complexity, complexity)
 
     def render(
         self, first: Tensor, last: Tensor, t: Tensor, estimate: Estimate, rows: range
@@ -67,9 +67,10 @@ class IAMVFI(nn.Module):
         """Some rows of the inbetween of two keys, which may be larger than the estimate."""
         size, band = size_of(first), slice(rows.start, rows.stop)
         complexity = enlarged_rows(estimate.complexity, size, rows)
-        frames = []
+        same = estimate.weights is estimate.complexity
+        weights, frames = complexity if same else enlarged_rows(estimate.weights, size, rows), []
         blend = gap = share = pace = first.new_zeros(())
-        for small, weight in zip(estimate.motions, complexity.split(1, 1), strict=True):
+        for small, weight in zip(estimate.motions, weights.split(1, 1), strict=True):
             motion = small.enlarged(size, rows)
             from_first, from_last = motion.align(first, last, sharp=True, top=rows.start)
             difference = from_first - from_last
@@ -81,5 +82,5 @@ class IAMVFI(nn.Module):
         first, last = first[..., band, :], last[..., band, :]
         when = (2 * t - 1).expand_as(pace)
         cues = torch.cat([pool(complexity, CELL), 4 * pool(share, CELL) - 2, pace.log1p() / 2, when], 1)
-        picture = self.synthesis(blend, gap, torch.lerp(first, last, t), distance(first, last), cues)
+        picture = self.synthesis(blend, gap, share, torch.lerp(first, last, t), distance(first, last), cues)
         return Rendering(frames, blend, picture)

@@ -25,11 +25,12 @@ class Synthesis(nn.Module):
         self.body = Hourglass(width, inner)
         self.head = quiet(nn.Conv2d(width, 6 * CELL**2, 1))
 
-    def forward(self, blend: Tensor, gap: Tensor, fade: Tensor, change: Tensor, cues: Tensor) -> Tensor:
+    def forward(self, blend: Tensor, gap: Tensor, share: Tensor, fade: Tensor, change: Tensor, cues: Tensor) -> Tensor:
         """Correct `blend`, which is RGB or premultiplied RGBA.
 
-        `gap` is the aligned first key less the aligned last, `fade` the keys' plain cross-fade and
-        `change` their distance. `cues` [N, 6, h, w] holds the map, share, speed and time.
+        `gap` is the aligned first key less the aligned last, and `share` the first's part in the
+        blend. `fade` is the keys' plain cross-fade, and `change` their distance.
+        `cues` [N, 6, h, w] holds the map, share, speed and time.
         """
         seen = flattened(blend)
         contrast = seen - F.interpolate(pool(seen, CELL), scale_factor=CELL)
@@ -39,7 +40,8 @@ class Synthesis(nn.Module):
         outputs = F.pixel_shuffle(planar(self.head(x)), CELL)
         favour, sharpen, hold, residual = outputs.split([1, 1, 1, 3], 1)
 
-        made = blend + 0.5 * favour.tanh() * gap + sharpen.clamp(min=-0.5) * (blend - smooth(blend))
+        shift = torch.sigmoid(torch.logit(share, 1e-4) + 2 * favour) - share
+        made = blend + shift * gap + sharpen.clamp(min=-0.5) * (blend - smooth(blend))
         # Where nothing happens there is nothing to add, so still pictures come back as they are.
         residual = 0.05 * residual * resize(torch.tanh(30 * pool(unrest, CELL)), size_of(blend))
         if blend.shape[1] == 4:

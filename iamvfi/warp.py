@@ -82,17 +82,25 @@ def pool(x: Tensor, factor: int) -> Tensor:
     return sum((rows[..., i::factor] for i in range(1, factor)), rows[..., ::factor]) / factor**2
 
 
-def splat(values: Tensor, targets: Tensor, priority: Tensor, size: Size) -> tuple[Tensor, Tensor]:
+def ranked(values: Tensor, priority: Tensor) -> Tensor:
+    """Values [N, C, M] in rising order of priority [N, M], ready to `splat`."""
+    return values.gather(2, priority.argsort(dim=1, stable=True)[:, None].expand_as(values))
+
+
+def blurred(x: Tensor, reach: int) -> Tensor:
+    """A cheap blur over about `reach` pixels each way."""
+    height, width = size_of(x)
+    return resize(smooth(resize(x, (-(-height // reach), -(-width // reach)))), (height, width))
+
+
+def splat(values: Tensor, targets: Tensor, size: Size) -> tuple[Tensor, Tensor]:
     """Put each of M values [N, C, M] on the four pixels round its target [N, 2, M].
 
-    Where several land on a pixel the highest priority [N, M] wins. Returns the picture
+    Where several land on a pixel the last wins. Returns the picture
     [N, C, H, W] and a mask [N, 1, H, W] of the pixels that anything reached.
     """
     height, width = size
-    count = priority.shape[1]
-    order = priority.argsort(dim=1, stable=True)
-    values, targets = (v.gather(2, order[:, None].expand_as(v)) for v in (values, targets))
-    rank = torch.arange(count, device=values.device, dtype=torch.int32).expand_as(order)
+    rank = torch.arange(values.shape[2], device=values.device, dtype=torch.int32).expand(len(values), -1)
     winner = rank.new_full((len(rank), height * width + 1), -1)
     for x in (targets[:, 0].floor().long(), targets[:, 0].ceil().long()):
         for y in (targets[:, 1].floor().long(), targets[:, 1].ceil().long()):

@@ -9,11 +9,13 @@ from ..experts import Motion, PyramidExpert
 from ..mcenet import Attempt, plain_classes
 from ..model import IAMVFI
 from ..pair import Pair, pyramid
-from ..warp import Size, pool, resize, size_of, smooth
+from ..refiner import State
+from ..warp import blurred, pool, resize, size_of, smooth
 from .sample import Batch
 
-SHARPNESS = 1.5
-PLAINNESS = 0.0015
+SQUARES = 2.0
+SHARPNESS = 0.7
+PLAINNESS = 0.0008
 
 
 def per_sample(x: Tensor) -> Tensor:
@@ -25,11 +27,24 @@ def tempered(errors: Tensor, floor: float) -> Tensor:
     return (errors + floor).sqrt().mean()
 
 
-def photometric(made: Tensor, truth: Tensor) -> Tensor:
-    """Mostly L1, which prefers one sharp guess to a blur of several."""
+def slopes(x: Tensor) -> Tensor:
+    """How much `x` changes towards the next pixel across and down."""
+    corner = x[..., :-1, :-1]
+    return ((x[..., :-1, 1:] - corner).abs() + (x[..., 1:, :-1] - corner).abs()).mean(1, True)
+
+
+def photometric(made: Tensor, truth: Tensor, state: State) -> Tensor:
+    """Mostly L1, which prefers one sharp guess to a blur of several.
+
+    False edges cost extra, and so does rough motion where the picture is wrong anyway: an expert
+    that can't find the motion should bend the picture, not shatter it.
+    """
     error = made - truth
     root_mean_square = (per_sample(error.square()) + 1e-6).sqrt()
-    return tempered(per_sample(error.abs()) + 0.35 * root_mean_square, 2e-3)
+    wrongness = blurred(error.detach().abs().mean(1, True), 4)[..., :-1, :-1]
+    roughness = 3 * (slopes(state.velocity) / 3).log1p() + slopes(state.preference).clamp(max=2)
+    tears = 0.4 * slopes(error) + 0.15 * wrongness * roughness
+    return tempered(per_sample(error.abs()) + per_sample(tears) + 0.6 * root_mean_square, 4e-3)
 
 
 def expert_loss(expert: PyramidExpert, batch: Batch, flow_weight: float) -> Tensor:
@@ -45,7 +60,7 @@ def expert_loss(expert: PyramidExpert, batch: Batch, flow_weight: float) -> Tens
         distance = ((state.velocity - velocity).square().sum(1, keepdim=True) + 0.01).sqrt()
         flow_error = per_sample(((distance + 0.5).sqrt() - 0.77) * certainty) / (per_sample(certainty) + 1e-6)
         weight = 0.6**level
-        total = total + weight * (photometric(made, middle) + flow_weight * flow_error.mean())
+        total = total + weight * (photometric(made, middle, state) + flow_weight * flow_error.mean())
         weights += weight
     return total / weights
 
@@ -67,22 +82,23 @@ def edge_energy(picture: Tensor) -> Tensor:
     return smooth(pool((dx.square() + dy.square() + 1e-6).sqrt(), 4))
 
 
-def fusion_loss(model: IAMVFI, batch: Batch, working: Size) -> Tensor:
+def fusion_loss(model: IAMVFI, batch: Batch, motions: Sequence[Motion]) -> Tensor:
     """Stage two, Eq. 13, with two additions.
 
     The reconstruction term includes local edge energy, which a blurred picture lacks. A faint pull
     towards `plain_classes` settles the map where the experts tie and Eq. 12 has no gradient.
     """
+    working = size_of(motions[0].share)
     pair = Pair(resize(batch.first, working), resize(batch.last, working))
-    estimate = model.estimate(pair, batch.t)
+    estimate = model.weigh(pair, motions)
     made = model.render(batch.first, batch.last, batch.t, estimate, range(batch.first.shape[-2]))
 
     error = made.picture - batch.middle
     blur = per_sample((edge_energy(made.picture) - edge_energy(batch.middle)).abs())
     root_mean_square = (per_sample(error.square()) + 1e-6).sqrt()
-    reconstruction = per_sample(error.abs()) + 0.5 * root_mean_square + SHARPNESS * blur
+    reconstruction = per_sample(error.abs()) + 0.4 * per_sample(slopes(error)) + SQUARES * root_mean_square + SHARPNESS * blur
     total = 0.5 * reconstruction + 0.5 * complexity_loss(made.blend, made.frames, batch.middle)
 
     plain = plain_classes(pair, Attempt.of(pair, estimate.motions[-1]))
-    surprise = -(plain * (estimate.complexity + 1e-4).log()).sum(1).mean()
-    return tempered(total, 2e-3) + PLAINNESS * surprise
+    surprise = -((0.4 * plain + 0.2) * (estimate.complexity + 1e-4).log()).sum(1).mean()
+    return tempered(total, 0.05) + PLAINNESS * surprise

@@ -1,5 +1,6 @@
 """The paper's two stages (section 4.1), after a phase that all three experts share."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,17 +12,19 @@ from ...timeline.errors import InputError
 from .. import checkpoint
 from ..complexity import CLASSES
 from ..evidence import CELL
-from ..experts import PyramidExpert, Search
+from ..experts import Motion, PyramidExpert, Search
 from ..model import IAMVFI, Config
+from ..pair import Pair
+from ..warp import resize
 from .footage import Footage
 from .loop import Phase, Trainer
 from .losses import expert_loss, fusion_loss
 from .sample import Batch
 from .stream import Stream
 
-SHARED = Phase("shared", steps=26000, rate=3e-3, real=0.35)
+SHARED = Phase("shared", steps=21000, rate=3e-3, real=0.5)
 SPECIALISED = Phase("", steps=3000, rate=5e-4, real=0.55)
-FUSION = Phase("fusion", steps=9000, rate=2e-3, real=0.6, size=160, batch=4)
+FUSION = Phase("fusion", steps=9000, rate=2e-3, real=0.85, size=160, batch=4)
 
 
 def train_expert(
@@ -37,9 +40,23 @@ def train_expert(
 
 
 def train_fusion(trainer: Trainer, phase: Phase, model: IAMVFI) -> None:
+    """The experts are frozen and cost more than the rest, so each of their results is reused."""
+    recent: deque[tuple[Batch, list[Motion]]] = deque(maxlen=200)
+
+    @torch.no_grad()
+    def consult_experts(stream: Stream) -> None:
+        side = CELL * round(phase.size * stream.rng.choice([0.5, 0.5, 0.7, 1]) / CELL)
+        batch = Batch.of(stream.draw(3 * phase.batch), trainer.device)
+        pair = Pair(resize(batch.first, (side, side)), resize(batch.last, (side, side)))
+        motions = [expert(pair, batch.t) for expert in model.experts]
+        for part in (slice(start, None, 3) for start in range(3)):
+            shares = [Motion(*(x[part] for x in motion)) for motion in motions]
+            recent.append((Batch(*(x[part] for x in batch)), shares))
+
     def loss(stream: Stream, step: int) -> Tensor:
-        side = CELL * round(phase.size * (0.5, 1, 0.5, 0.7)[step % 4] / CELL)
-        return fusion_loss(model, Batch.of(stream.draw(phase.batch), trainer.device), (side, side))
+        if step % 6 == 0 or len(recent) < 30:
+            consult_experts(stream)
+        return fusion_loss(model, *recent[stream.rng.integers(len(recent))])
 
     model.to(trainer.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     trainer.fit(phase, nn.ModuleList([model.mcenet, model.synthesis]), loss)
@@ -73,7 +90,7 @@ def train(
 
     if start is None:
         refiner = experts[0].refiner
-        searches = (Search(), Search(stop=1, repeats=2, wide=True))
+        searches = (Search(wide=True), Search(stop=1, repeats=2, wide=True))
         train_expert(trainer, scaled(SHARED), [PyramidExpert(refiner, s) for s in searches], None)
         for expert in experts[1:]:
             expert.refiner.load_state_dict(refiner.state_dict())

@@ -59,15 +59,19 @@ class Stage:
         velocity = cv2.transform(self.grid, affine)
         bend = None
         if strain and rng.random() < 0.5:
-            knots = 4 if backdrop else rng.choice([4, 8, 14])
-            coarse = rng.normal(0, strain * self.size / knots / 1.5, (knots, knots, 2))
-            bend = cv2.resize(coarse.astype(np.float32), (self.size,) * 2, interpolation=cv2.INTER_CUBIC)
+            knots = 4 if backdrop else int(rng.choice([4, 8, 14]))
+            bend = self._ripple(knots, strain * self.size / knots / 1.5)
             velocity += bend
 
+        # Living things and drawings change shape from key to key, and never match exactly.
+        wobble = min(0.12 * np.linalg.norm(shift), 4) * rng.random() * (not backdrop and rng.random() < 0.6)
         light = rng.normal(0, strain) * (not backdrop and rng.random() < 0.25)
         border = cv2.BORDER_REFLECT if backdrop else cv2.BORDER_CONSTANT
         for index, offset in enumerate(self.offsets):
-            where = cv2.transform(self._origins(affine, bend, offset), to_art)
+            origins = self._origins(affine, bend, offset)
+            if offset and wobble:
+                origins = origins + self._ripple(10, 2 * abs(offset) * wobble)
+            where = cv2.transform(origins, to_art)
             layer = cv2.remap(art, where, None, cv2.INTER_CUBIC, borderMode=border)  # type: ignore[call-overload]
             if offset and light:
                 layer = cv2.multiply(layer, (1 + light * offset,) * 3 + (1,))  # type: ignore[call-overload]
@@ -79,6 +83,10 @@ class Stage:
                 solid = layer[..., 3] > 127
                 cv2.copyTo(velocity, solid.view(np.uint8), self.velocity)
                 self.figures |= solid & (not backdrop)
+
+    def _ripple(self, knots: int, amplitude: float) -> np.ndarray:
+        coarse = self.rng.normal(0, amplitude, (knots, knots, 2)).astype(np.float32)
+        return cv2.resize(coarse, (self.size, self.size), interpolation=cv2.INTER_CUBIC)
 
     def _origins(self, affine: np.ndarray, bend: np.ndarray | None, offset: float) -> np.ndarray:
         """Where the points that a frame shows stand in the inbetween."""
@@ -141,6 +149,9 @@ def scene(artwork: Artwork, size: int) -> Sample:
         shift = camera + turning(rng.uniform(0, 2 * np.pi), log_uniform(rng, 6, size / 2))[0]
         zoom = log_uniform(rng, 0.1 if style == "line" else 0.05, 0.25)
         stage.add(artwork.figure(style), zoom, rng.uniform(0.2, 0.8, 2) * size, shift, 0.12)
+    if rng.random() < 0.08:  # something large that is in one key only
+        shift = turning(rng.uniform(0, 2 * np.pi), rng.uniform(0.8, 2) * size)[0]
+        stage.add(artwork.figure(style), rng.uniform(0.4, 1), middle + shift * (t - rng.integers(2)), shift, 0.05)
     if rng.random() < 0.08:
         drift = rng.normal(0, speed / 4, 2) if rng.random() < 0.4 else at_rest
         stage.add(artwork.overlay(), log_uniform(rng, 0.5, 1.2), middle, drift, 0)

@@ -1,0 +1,1 @@
+"""FCVG: matched lines, poses, pins and timing direct the frames between keys."""

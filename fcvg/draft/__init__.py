@@ -1,0 +1,1 @@
+"""The draft: the same matches, pins and timing, rendered by IAM-VFI in seconds."""

@@ -1,0 +1,42 @@
+"""The draft as an engine for one gap, and for a whole chart."""
+
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor
+
+from ...iamvfi.interpolator import Interpolator
+from ...iamvfi.travel import Carried
+from ...iamvfi.warp import Size, size_of
+from ...timeline.chart import animated
+from ...timeline.clip import Frame
+from ...timeline.engine import Engine, Inbetween
+from ..direction import Direction
+from .steering import Steering
+
+
+def covered(size: Size, padded: Size, working: Size) -> Size:
+    """The part of the working picture that the keys fill, without their padding."""
+    height, width = (max(1, round(w * s / p)) for s, p, w in zip(size, padded, working, strict=True))
+    return height, width
+
+
+def draft_engine(interpolator: Interpolator, direction: Direction, gap: int) -> Engine:
+    @torch.no_grad()
+    def run(first: Tensor, last: Tensor, times: Sequence[float]) -> Iterator[Inbetween]:
+        size = size_of(first)
+        first, last, pair = interpolator.prepare(first, last)
+        guide = direction.guide(gap, covered(size, size_of(first), size_of(pair.first)), size)
+        carried = Carried(interpolator.estimate(pair, first.new_full((1, 1, 1, 1), 0.5)))
+        guided = len(guide.lines) or len(guide.people) or guide.pins
+        steering = Steering(interpolator.refiner, pair, guide, carried) if guided else None
+        for t in times:
+            estimate = steering.at(t, carried) if steering else carried.at(t)
+            yield interpolator.finish(first, last, first.new_full((1, 1, 1, 1), t), estimate, size)
+
+    return run
+
+
+def draft(keys: Sequence[Frame], direction: Direction, interpolator: Interpolator) -> Iterator[Frame]:
+    """Every frame of the direction's chart."""
+    return animated(keys, direction.chart, lambda gap: draft_engine(interpolator, direction, gap))

@@ -1,0 +1,1 @@
+"""Line segments, and their matches from key to key."""

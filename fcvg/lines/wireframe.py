@@ -1,0 +1,53 @@
+"""Joins segments at their ends and adds keypoints: the graph that GlueStick matches."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
+from torch import Tensor
+
+from .superpoint import Features
+
+JOIN_WITHIN = 3
+CLEARANCE = 4
+
+
+class Wireframe(NamedTuple):
+    points: Tensor
+    """[n, 2]: junctions, then keypoints."""
+    scores: Tensor
+    descriptors: Tensor
+    """[256, n]"""
+    ends: Tensor
+    """[lines, 2]: the index of each end's junction."""
+    line_scores: Tensor
+    size: tuple[int, ...]
+    """Width and height."""
+
+    @property
+    def lines(self) -> Tensor:
+        return self.points[self.ends]
+
+
+def wireframe(
+    features: Features, segments: np.ndarray, line_scores: np.ndarray, shape: tuple[int, ...], keypoints: int = 1000
+) -> Wireframe:
+    points, scores = features.keypoints(keypoints)
+    tips = segments.reshape(-1, 2)
+    clear = torch.from_numpy((cdist(points.cpu().numpy(), tips) >= CLEARANCE).all(1)).to(points.device)
+    line_scores = line_scores / (line_scores.max(initial=0) + 1e-8)
+
+    count, junction = connected_components(cdist(tips, tips) <= JOIN_WITHIN, directed=False)
+    members = junction == np.arange(count)[:, None]
+    means = points.new_tensor(members @ np.c_[tips, line_scores.repeat(2)] / members.sum(1, keepdims=True))
+    points = torch.cat([means[:, :2], points[clear]])
+    return Wireframe(
+        points,
+        torch.cat([means[:, 2], scores[clear]]),
+        features.describe(points),
+        torch.from_numpy(junction).long().view(-1, 2).to(points.device),
+        points.new_tensor(line_scores),
+        shape[::-1],
+    )

@@ -1,0 +1,1 @@
+"""People in the keys: finding, pairing and drawing them."""

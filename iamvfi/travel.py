@@ -1,0 +1,94 @@
+"""Carries motion that was found at one time to any other, so that it is found once per gap."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from .experts import Motion
+from .mcenet import speed
+from .model import Estimate
+from .warp import Size, pool, positions, ranked, resize, size_of, smooth, splat
+
+CERTAIN = 8.0
+"""Log-odds for a pixel that only one key shows."""
+
+
+def filled(values: Tensor, weights: Tensor) -> Tensor:
+    """A weighted mean of the nearest values, at every pixel."""
+    height, width = size_of(values)
+    if max(height, width) <= 2:
+        return (values * weights).sum((2, 3), True) / (weights.sum((2, 3), True) + 1e-20) + 0 * values
+    half = resize(torch.cat([values * weights, weights], 1), (-(-height // 2), -(-width // 2)))
+    wider = filled(half[:, :-1] / (half[:, -1:] + 1e-20), half[:, -1:])
+    return torch.lerp(resize(wider, (height, width)), values, (4 * weights).clamp(max=1))
+
+
+class Arrivals(NamedTuple):
+    """What stands on each pixel at some time."""
+
+    to_first: Tensor
+    to_last: Tensor
+    cargo: Tensor
+    reached: Tensor
+    """False where no point arrived. There the motion is that of the background nearby."""
+
+
+class Travellers:
+    """The pixels of one or more pictures, each on a path from key to key."""
+
+    def __init__(self, paths: Tensor, priority: Tensor, size: Size, behind: Tensor) -> None:
+        """`paths` [N, 6 + C, M] holds each start, move and bulge, and then any cargo.
+
+        Where paths meet, the highest `priority` [N, M] is in front. `behind` [N, 4, H, W] is the
+        move and bulge of the background.
+        """
+        self.paths, self.size, self.behind = ranked(paths, priority), size, behind
+
+    def at(self, t: float) -> Arrivals:
+        bow = 4 * t * (1 - t)
+        start, move, bulge = self.paths[:, :6].split(2, 1)
+        landed, reached = splat(self.paths[:, 2:], start + t * move + bow * bulge, self.size)
+        field = landed[:, :4].where(reached, self.behind)
+        ways = torch.cat([-t * field[:, :2], (1 - t) * field[:, :2]], 1) - bow * field[:, 2:].repeat(1, 2, 1, 1)
+        # Points land between pixels, which roughens a turning field. Edges of motion stay sharp.
+        even = smooth(ways)
+        ways = even.where((even - ways).abs().amax(1, True) < 0.75, ways)
+        return Arrivals(ways[:, :2], ways[:, 2:], landed[:, 4:] * reached, reached)
+
+
+def travellers_of(motion: Motion, weight: Tensor) -> Travellers:
+    """From the motion at the middle of the gap. The cargo is each pixel's preference and weight."""
+    velocity, preference = motion.velocity, torch.logit(motion.share, 1e-4)
+    relative = speed(velocity - velocity.flatten(2).median(2).values[..., None, None])
+    start = positions(velocity) + motion.to_first
+    paths = torch.cat([start, velocity, torch.zeros_like(velocity), preference, weight], 1)
+    # What moves against the picture is in front, and what one key hides is behind.
+    priority = relative - 4 * (preference.abs() - 1).relu()
+    backdrop = pool(torch.exp(-(relative / 2).clamp(max=20)), 4)
+    behind = resize(filled(pool(velocity, 4), backdrop), size_of(velocity))
+    return Travellers(paths.flatten(2), priority.flatten(1), size_of(velocity), torch.cat([behind, 0 * behind], 1))
+
+
+class Carried:
+    """An estimate for the middle of a gap, at every time in the gap."""
+
+    def __init__(self, middle: Estimate) -> None:
+        self.middle = middle
+        weights = middle.weights.split(1, 1)
+        self.travellers = [travellers_of(*each) for each in zip(middle.motions, weights, strict=True)]
+
+    def at(self, t: float) -> Estimate:
+        if t == 0.5:
+            return self.middle
+        motions, weights = [], []
+        for travellers in self.travellers:
+            here = travellers.at(t)
+            # What the middle doesn't show is seen in the nearer key.
+            preference = here.cargo[:, :1].where(here.reached, CERTAIN if t < 0.5 else -CERTAIN)
+            lean = torch.logit(preference.new_tensor(t), 1e-6)
+            motions.append(Motion(here.to_first, here.to_last, torch.sigmoid(preference.clamp(-CERTAIN, CERTAIN) - lean)))
+            weights.append(here.cargo[:, 1:].where(here.reached, 0.3) + 1e-3)
+        mixed = smooth(torch.cat(weights, 1))
+        mixed = mixed / mixed.sum(1, True)
+        return Estimate(motions, mixed, mixed if mixed.shape[1] == 3 else self.middle.complexity)
