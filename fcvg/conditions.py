@@ -14,15 +14,19 @@ from .palette import line_colours
 from .poses.drawing import draw_people
 
 MODEL_FRAMES = 25
-MODEL_PIXELS = 1024 * 576
+MODEL_MEGAPIXELS = 0.59
 MODEL_MULTIPLE = 64
 
 
-def model_size(size: Size, pixels: int = MODEL_PIXELS) -> Size:
+def model_size(size: Size, megapixels: float = MODEL_MEGAPIXELS) -> Size:
     """The size nearest the keys' shape, with about this many pixels, that SVD can work at."""
+    pixels = megapixels * 1e6
     scale = math.sqrt(pixels / math.prod(size)) / MODEL_MULTIPLE
     short = max(1, round(min(size) * scale))
-    long = max(short, round(min(short * max(size) / min(size), 1.07 * pixels / MODEL_MULTIPLE**2 / short) - 1e-6))
+    long = max(
+        short,
+        round(min(short * max(size) / min(size), 1.07 * pixels / MODEL_MULTIPLE**2 / short) - 1e-6),
+    )
     height, width = (short, long) if size[0] <= size[1] else (long, short)
     return height * MODEL_MULTIPLE, width * MODEL_MULTIPLE
 
@@ -30,14 +34,20 @@ def model_size(size: Size, pixels: int = MODEL_PIXELS) -> Size:
 def model_positions(chart: Chart, length: int = MODEL_FRAMES) -> list[tuple[int, float]]:
     """The gap and position of each frame that the model samples. Neighbouring gaps share a key."""
     times = np.linspace(0, 1, length)[:-1].tolist()
-    positions = [(gap, curve(time) if time else 0.0) for gap, curve in enumerate(chart.curves) for time in times]
+    positions = [
+        (gap, curve(time) if time else 0.0)
+        for gap, curve in enumerate(chart.curves)
+        for time in times
+    ]
     return [*positions, (len(chart.curves) - 1, 1.0)]
 
 
 def draw_condition(guide: Guide, t: float, colours: np.ndarray) -> np.ndarray:
     """8-bit RGB."""
     picture = np.zeros((*guide.size, 3), np.uint8)
-    for (start, end), colour in zip(guide.lines_at(t).astype(int).tolist(), colours.tolist(), strict=True):
+    for (start, end), colour in zip(
+        guide.lines_at(t).astype(int).tolist(), colours.tolist(), strict=True
+    ):
         cv2.line(picture, start, end, colour)
     if len(guide.people):
         people = draw_people(guide.people_at(t), guide.size, t in (0, 1))
@@ -50,7 +60,11 @@ def gap_colours(guide: Guide, seed: int) -> np.ndarray:
 
 
 def conditions(
-    direction: Direction, positions: list[tuple[int, float]], size: Size, keys_size: Size, seed: int = 0
+    direction: Direction,
+    positions: list[tuple[int, float]],
+    size: Size,
+    keys_size: Size,
+    seed: int = 0,
 ) -> Iterator[np.ndarray]:
     for gap, run in groupby(positions, lambda entry: entry[0]):
         guide = direction.guide(gap, size, keys_size)

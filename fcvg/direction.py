@@ -1,7 +1,7 @@
 """Everything that the artist says about the motion, checked against the keys and put together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -32,19 +32,29 @@ class Guide:
 
     def lines_at(self, t: float) -> np.ndarray:
         """The lines, and a small cross on each pin, which steers where there are none."""
-        crosses = [np.stack([pin.start + CROSS * pin.radius / 5, pin.end + CROSS * pin.radius / 5], 1) for pin in self.pins]
+        crosses = [
+            np.stack([pin.start + CROSS * pin.radius / 5, pin.end + CROSS * pin.radius / 5], 1)
+            for pin in self.pins
+        ]
         lines = np.concatenate([self.lines, *crosses])
-        return np.asarray(segments_at(lines, t, self.arcs) + self._bent(lines, segments_at(lines, 0.5, self.arcs), t))
+        return np.asarray(
+            segments_at(lines, t, self.arcs)
+            + self._bent(lines, segments_at(lines, 0.5, self.arcs), t)
+        )
 
     def people_at(self, t: float) -> np.ndarray:
         people = people_at(self.people, t, self.arcs).copy()
-        people[..., :2] += self._bent(self.people[..., :2], people_at(self.people, 0.5, self.arcs)[..., :2], t)
+        people[..., :2] += self._bent(
+            self.people[..., :2], people_at(self.people, 0.5, self.arcs)[..., :2], t
+        )
         return people
 
     def _bent(self, ends: np.ndarray, halfway: np.ndarray, t: float) -> np.ndarray:
         """What via points add to paths that would otherwise pass through `halfway`."""
         own = halfway - ends.mean(1)
-        return np.asarray(bow(t) * (bulges(self.pins, ends[:, 0], ends[:, 1] - ends[:, 0], own) - own))
+        return np.asarray(
+            bow(t) * (bulges(self.pins, ends[:, 0], ends[:, 1] - ends[:, 0], own) - own)
+        )
 
 
 @dataclass(frozen=True)
@@ -52,23 +62,39 @@ class Direction:
     chart: Chart
     matches: LineMatches | None = None
     poses: Poses | None = None
-    pins: Pins = Pins()
+    pins: Pins = field(default_factory=Pins)
     arcs: bool = False
 
     def __post_init__(self) -> None:
         keys, gaps = self.chart.key_count, len(self.chart.curves)
-        counts = {"line matches": self.matches and self.matches.key_count, "poses": self.poses and len(self.poses.keys)}
+        counts = {
+            "line matches": self.matches and self.matches.key_count,
+            "poses": self.poses and len(self.poses.keys),
+        }
         for name, count in counts.items():
             if count is not None and count != keys:
-                raise InputError(f"The {name} are for {count} keys, but there are {keys}. Connect the same keys to both.")
+                raise InputError(
+                    f"The {name} are for {count} keys, but there are {keys}. Connect the same "
+                    "keys to both."
+                )
         if self.matches and len(self.matches.gaps) < gaps:
-            raise InputError("The chart loops, but the last key isn't matched to the first. Turn on `loop` in the line matcher.")
+            raise InputError(
+                "The chart loops, but the last key isn't matched to the first. Turn on `loop` in "
+                "the line matcher."
+            )
         self.pins.check_gaps(gaps)
 
     def guide(self, gap: int, size: Size, keys_size: Size | None = None) -> Guide:
-        """The gap's directions at `size`. Pins are in the pixels of `keys_size`, if that differs."""
-        pins = [pin.rescaled(keys_size or size, size) for pin in self.pins.placed(gap, keys_size or size)]
-        lines = rescaled(self.matches.gaps[gap], self.matches.size, size) if self.matches else no_lines()
+        """The gap's directions at `size`. Pins are in the pixels of `keys_size`, if given."""
+        pins = [
+            pin.rescaled(keys_size or size, size)
+            for pin in self.pins.placed(gap, keys_size or size)
+        ]
+        lines = (
+            rescaled(self.matches.gaps[gap], self.matches.size, size)
+            if self.matches
+            else no_lines()
+        )
         people = paired(nobody(), nobody())
         if self.poses:
             people = paired(*(self.poses.keys[index] for index in self.chart.ends(gap)))

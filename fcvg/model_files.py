@@ -69,11 +69,16 @@ SVD = ModelFile(
     "Stable Video Diffusion XT 1.1",
     f"{HUB}/stabilityai/stable-video-diffusion-img2vid-xt-1-1/resolve/"
     "043843887ccd51926e3efed36270444a838e7861/svd_xt_1_1.safetensors",
-    f"Stability AI's; gated: accept them at {HUB}/stabilityai/stable-video-diffusion-img2vid-xt-1-1",
+    "Stability AI's; gated: accept them at "
+    f"{HUB}/stabilityai/stable-video-diffusion-img2vid-xt-1-1",
     "69ccfea1bb45dd63b3ba8b6cfe8b0d45d780995dfdde590aeaa97cc567018d33",
 )
-TUNED_UNET = ModelFile("unet.safetensors", "inbetween", "FCVG's tuned UNet", FCVG_SOURCE, FCVG_TERMS)
-CONTROLNEXT = ModelFile("controlnext.safetensors", "inbetween", "FCVG's condition encoder", FCVG_SOURCE, FCVG_TERMS)
+TUNED_UNET = ModelFile(
+    "unet.safetensors", "inbetween", "FCVG's tuned UNet", FCVG_SOURCE, FCVG_TERMS
+)
+CONTROLNEXT = ModelFile(
+    "controlnext.safetensors", "inbetween", "FCVG's condition encoder", FCVG_SOURCE, FCVG_TERMS
+)
 CATALOGUE = (GLUESTICK, SUPERPOINT, DETECTOR, POSE, SVD, TUNED_UNET, CONTROLNEXT)
 
 
@@ -88,9 +93,13 @@ class Library:
     progress: Progress = silently
 
     @classmethod
-    def at(cls, root: Path | None, *, may_download: bool = False, progress: Progress = silently) -> "Library":
+    def at(
+        cls, root: Path | None, *, may_download: bool = False, progress: Progress = silently
+    ) -> "Library":
         """A folder laid out like ComfyUI's `models`, or one that holds the files side by side."""
-        base = (root or Path(os.environ.get("INBETWEEN_MODELS") or "~/.cache/inbetween/models")).expanduser()
+        base = (
+            root or Path(os.environ.get("INBETWEEN_MODELS") or "~/.cache/inbetween/models")
+        ).expanduser()
         return cls(lambda kind: [base / kind, base], "pass --download", may_download, progress)
 
     def find(self, file: ModelFile) -> Path | None:
@@ -108,7 +117,7 @@ class Library:
         return [self.find(file) or Path(file.name) for file in files]
 
     def advice(self, file: ModelFile) -> str:
-        shortcut = f", or {self.download_hint}" * file.fetchable
+        shortcut = f", or {self.download_hint}" * bool(file.fetchable and self.download_hint)
         return (
             f"{file.name} ({file.purpose}) is missing. Get it from {file.source} and put it in "
             f"{self.folders(file.folder)[0]}{shortcut}. Terms: {file.terms}."

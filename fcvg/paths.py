@@ -43,6 +43,8 @@ def segments_at(lines: np.ndarray, t: float, arcs: bool) -> np.ndarray:
     if not arcs or t in (0, 1):
         return straight(lines[:, 0], lines[:, 1], t)
     centres, halves = lines.mean(2), (lines[:, :, 1] - lines[:, :, 0]) / 2
-    centre = centres[:, 0] + along_arc(centres[:, 1] - centres[:, 0], turn(halves[:, 0], halves[:, 1]), t)
+    centre = centres[:, 0] + along_arc(
+        centres[:, 1] - centres[:, 0], turn(halves[:, 0], halves[:, 1]), t
+    )
     half = swung(halves[:, 0], halves[:, 1], t)
     return np.stack([centre - half, centre + half], 1)

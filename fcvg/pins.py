@@ -69,17 +69,29 @@ class Pins:
                 continue
             start, end = np.array([pin.start, pin.end])
             if not any(-1 <= x <= own[1] and -1 <= y <= own[0] for x, y in (start, end)):
-                raise InputError(f"Pin {number} lies outside the {own[1]}x{own[0]} keys. Give its points in their pixels.")
+                raise InputError(
+                    f"Pin {number} lies outside the {own[1]}x{own[0]} keys. Give its points in "
+                    "their pixels."
+                )
             bulge = np.zeros(2) if pin.via is None else pin.via - (start + end) / 2
-            found.append(Placed(start, end, bulge, pin.radius or RADIUS * math.hypot(*own)).rescaled(own, size))
+            found.append(
+                Placed(start, end, bulge, pin.radius or RADIUS * math.hypot(*own)).rescaled(
+                    own, size
+                )
+            )
         if len(found) > MAX_PINS_IN_A_GAP:
-            raise InputError(f"Gap {gap + 1} has {len(found)} pins, past the limit of {MAX_PINS_IN_A_GAP}.")
+            raise InputError(
+                f"Gap {gap + 1} has {len(found)} pins, past the limit of {MAX_PINS_IN_A_GAP}."
+            )
         return found
 
     def check_gaps(self, gaps: int) -> None:
         for number, pin in enumerate(self.pins, 1):
             if pin.gap >= gaps:
-                raise InputError(f"Pin {number} is in gap {pin.gap + 1}, but the keys have {gaps}. Change its gap, or delete it.")
+                raise InputError(
+                    f"Pin {number} is in gap {pin.gap + 1}, but the keys have {gaps}. Change its "
+                    "gap, or delete it."
+                )
 
 
 def is_number(value: Any) -> bool:
@@ -92,7 +104,9 @@ def fields_of(value: Any, required: set[str], optional: set[str], what: str) -> 
     unknown, missing = sorted(value.keys() - required - optional), sorted(required - value.keys())
     if unknown or missing:
         fault = f"has an unknown field {unknown[0][:40]!r}" if unknown else f"lacks {missing[0]!r}"
-        raise InputError(f"{what} {fault}. Its fields are {', '.join(sorted(required | optional))}.")
+        raise InputError(
+            f"{what} {fault}. Its fields are {', '.join(sorted(required | optional))}."
+        )
     return value
 
 
@@ -110,7 +124,9 @@ def parse_pin(value: Any, what: str) -> Pin:
     if radius is not None and not (is_number(radius) and radius >= 1):
         raise InputError(f"{what}: `radius` must be a number of pixels, 1 or more.")
     start, end = (point(fields[name], f"{what}: `{name}`") for name in ("from", "to"))
-    return Pin(int(gap) - 1, start, end, None if via is None else point(via, f"{what}: `via`"), radius)
+    return Pin(
+        int(gap) - 1, start, end, None if via is None else point(via, f"{what}: `via`"), radius
+    )
 
 
 def parse_pins(text: str | bytes) -> Pins:
@@ -121,7 +137,9 @@ def parse_pins(text: str | bytes) -> Pins:
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"The pins are not valid JSON ({error}). They should look like {EXAMPLE}") from error
+        raise InputError(
+            f"The pins are not valid JSON ({error}). They should look like {EXAMPLE}"
+        ) from error
     if isinstance(document, dict) and document.get("version", VERSION) != VERSION:
         raise InputError(
             f"The pins have format version {document['version']!r:.20}, and this release reads "
@@ -142,14 +160,22 @@ def parse_pins(text: str | bytes) -> Pins:
 def distance_to(segments: np.ndarray, spot: np.ndarray) -> np.ndarray:
     along = segments[:, 1] - segments[:, 0]
     share = ((spot - segments[:, 0]) * along).sum(1) / np.maximum((along**2).sum(1), 1e-9)
-    return np.asarray(np.linalg.norm(segments[:, 0] + share.clip(0, 1)[:, None] * along - spot, axis=1))
+    return np.asarray(
+        np.linalg.norm(segments[:, 0] + share.clip(0, 1)[:, None] * along - spot, axis=1)
+    )
 
 
 def overruled(lines: np.ndarray, pins: Sequence[Placed]) -> np.ndarray:
     """Matches near a pin that disagree with it follow it if they lie within its reach, or go."""
     if not pins:
         return lines
-    reach = np.array([np.minimum(distance_to(lines[:, 0], p.start), distance_to(lines[:, 1], p.end)) / p.radius for p in pins])
+    reach = np.array(
+        [
+            np.minimum(distance_to(lines[:, 0], p.start), distance_to(lines[:, 1], p.end))
+            / p.radius
+            for p in pins
+        ]
+    )
     kept = []
     for line, nearest, closeness in zip(lines, reach.argmin(0), reach.min(0), strict=True):
         pin = pins[nearest]
@@ -163,16 +189,29 @@ def overruled(lines: np.ndarray, pins: Sequence[Placed]) -> np.ndarray:
     return np.array(kept).reshape(-1, 2, 2, 2)
 
 
-def bulges(pins: Sequence[Placed], starts: np.ndarray, moves: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+def bulges(
+    pins: Sequence[Placed], starts: np.ndarray, moves: np.ndarray, otherwise: np.ndarray
+) -> np.ndarray:
     """Each path's bulge: that of the via pins which it travels with, and else `otherwise`."""
-    total, weights, hold = np.zeros_like(moves), np.zeros_like(moves[..., :1]), np.zeros_like(moves[..., :1])
+    total, weights, hold = (
+        np.zeros_like(moves),
+        np.zeros_like(moves[..., :1]),
+        np.zeros_like(moves[..., :1]),
+    )
     if not any(pin.bulge.any() for pin in pins):
         return otherwise
     for pin in pins:
         length = np.linalg.norm(pin.move)
         away = np.linalg.norm(starts - pin.start, axis=-1, keepdims=True)
         unlike = np.linalg.norm(moves - pin.move, axis=-1, keepdims=True)
-        follows = np.exp(-((unlike / (2 * pin.slack + 0.5 * length)) ** 4) - (away / (1.5 * pin.radius + 2 * length)) ** 4)
+        follows = np.exp(
+            -((unlike / (2 * pin.slack + 0.5 * length)) ** 4)
+            - (away / (1.5 * pin.radius + 2 * length)) ** 4
+        )
         weight = follows / (1e-3 + (away / pin.radius) ** 2)
-        total, weights, hold = total + weight * pin.bulge, weights + weight, np.maximum(hold, follows)
+        total, weights, hold = (
+            total + weight * pin.bulge,
+            weights + weight,
+            np.maximum(hold, follows),
+        )
     return np.asarray(otherwise + hold * (total / (weights + 1e-12) - otherwise))

@@ -44,7 +44,12 @@ def show_matches(keys: Sequence[Frame], matches: LineMatches) -> list[np.ndarray
     for gap, (lines, warning) in enumerate(zip(matches.gaps, matches.warnings, strict=True)):
         halves = [dimmed(analysed(keys[(gap + side) % len(keys)])) for side in (0, 1)]
         for side, half in enumerate(halves):
-            draw_lines(half, rescaled(lines[:, side], matches.size, shape_of(half)), line_colours(len(lines), 0), 2)
+            draw_lines(
+                half,
+                rescaled(lines[:, side], matches.size, shape_of(half)),
+                line_colours(len(lines), 0),
+                2,
+            )
         both = np.hstack(halves)
         shown.append(with_banner(both, f"Gap {gap + 1}, {warning}") if warning else both)
     return shown
@@ -81,7 +86,9 @@ def onion_skins(keys: Sequence[Frame], direction: Direction, seed: int = 0) -> l
             draw_lines(picture, guide.lines_at(t), colours * (0.55 + 0.45 * t), 1)
             picture = with_people(picture, guide.people_at(t)) if len(guide.people) else picture
         for pin in guide.pins:
-            path = np.array([straight(pin.start, pin.end, t) + bow(t) * pin.bulge for t in positions])
+            path = np.array(
+                [straight(pin.start, pin.end, t) + bow(t) * pin.bulge for t in positions]
+            )
             draw_lines(picture, path[None], np.full((1, 3), 255), 1)
             for x, y in path.round().astype(int).tolist():
                 cv2.circle(picture, (x, y), 3, (255, 255, 255), -1, cv2.LINE_AA)

@@ -51,22 +51,43 @@ def under(weights: Mapping[str, Any], prefix: str) -> dict[str, Any]:
     return {str(k).removeprefix(prefix): v for k, v in weights.items() if str(k).startswith(prefix)}
 
 
-def check(module: nn.Module, weights: Mapping[str, Any], path: Path, what: str, needed: Collection[str] | None = None) -> None:
+def check(
+    module: nn.Module,
+    weights: Mapping[str, Any],
+    path: Path,
+    what: str,
+    needed: Collection[str] | None = None,
+) -> None:
     """Account for every key. `needed` are those that must be there, if not all the module's."""
     shapes = {key: x.shape for key, x in module.state_dict().items()}
     faults = {
         "missing": [key for key in (shapes if needed is None else needed) if key not in weights],
         "unexpected": [key for key in weights if key not in shapes],
         "of the wrong shape": [
-            key for key, x in weights.items() if key in shapes and (not isinstance(x, Tensor) or x.shape != shapes[key])
+            key
+            for key, x in weights.items()
+            if key in shapes and (not isinstance(x, Tensor) or x.shape != shapes[key])
         ],
     }
-    if told := [f"{len(keys)} weights are {fault}, such as {keys[0]}" for fault, keys in faults.items() if keys]:
+    if told := [
+        f"{len(keys)} weights are {fault}, such as {keys[0]}"
+        for fault, keys in faults.items()
+        if keys
+    ]:
         raise InputError(f"{path} is not {what}: {'; '.join(told)}. {AGAIN}")
 
 
-def fill(module: nn.Module, weights: Mapping[str, Any], path: Path, what: str, dtype: torch.dtype = torch.float32) -> None:
-    """Give a module its weights. It may have been built on the meta device."""
+def fill(
+    module: nn.Module,
+    weights: Mapping[str, Any],
+    path: Path,
+    what: str,
+    dtype: torch.dtype | None = torch.float32,
+) -> None:
+    """Give its weights to a module, which may be on the meta device. No `dtype` means no copy."""
     check(module, weights, path, what)
-    module.load_state_dict({k: x.to(dtype) if x.is_floating_point() else x for k, x in weights.items()}, assign=True)
+    module.load_state_dict(
+        {k: x.to(dtype) if dtype and x.is_floating_point() else x for k, x in weights.items()},
+        assign=True,
+    )
     module.eval().requires_grad_(False)

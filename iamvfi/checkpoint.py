@@ -43,7 +43,14 @@ def load(path: Path = SHIPPED) -> IAMVFI:
         with torch.random.fork_rng(devices=[]):
             model = IAMVFI(Config(**fields))
         model.load_state_dict(weights)
-    except (OSError, SafetensorError, KeyError, TypeError, RuntimeError, json.JSONDecodeError) as error:
+    except (
+        OSError,
+        SafetensorError,
+        KeyError,
+        TypeError,
+        RuntimeError,
+        json.JSONDecodeError,
+    ) as error:
         raise InputError(f"{path} is missing or damaged ({error}). Copy it again.") from error
     model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     return model.eval().requires_grad_(False)

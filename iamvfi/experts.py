@@ -82,11 +82,17 @@ class PyramidExpert(nn.Module):
         super().__init__()
         self.refiner, self.search = refiner, search
 
-    def states(self, pair: Pair, t: Tensor, guess: Tensor | None = None) -> Iterator[tuple[int, State]]:
+    def states(
+        self, pair: Pair, t: Tensor, guess: Tensor | None = None
+    ) -> Iterator[tuple[int, State]]:
         """The level and the state after each step, starting from rest or from a velocity."""
         levels = self.search.levels(len(pair.levels))
         coarsest = pair.levels[levels[0]][0]
-        state = State.starting_at(torch.zeros_like(coarsest[:, :2]) if guess is None else resize_flow(guess, size_of(coarsest)))
+        state = State.starting_at(
+            torch.zeros_like(coarsest[:, :2])
+            if guess is None
+            else resize_flow(guess, size_of(coarsest))
+        )
         for level in levels:
             first, last = pair.levels[level]
             state = state.at(size_of(first))

@@ -1,6 +1,7 @@
 """Runs the model on keys of any size: pads, picks a working size, and renders in bands."""
 
 import math
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -49,6 +50,12 @@ PRESETS = {
 }
 
 
+def memory_needed(size: Size) -> int:
+    """A generous estimate of the bytes that one inbetween takes to make."""
+    pixels = math.prod(size)
+    return 100 * pixels + 500 * min(pixels, BAND_PIXELS) + 2**27
+
+
 def padded(picture: Tensor) -> Tensor:
     height, width = size_of(picture)
     picture = picture.float().contiguous()
@@ -88,6 +95,12 @@ class Interpolator:
         self.model, self.preset = model, PRESETS[preset]
 
     @property
+    def identity(self) -> str:
+        """Tells apart interpolators that would give different frames."""
+        last = list(self.model.parameters())[-1].half().cpu().numpy()
+        return f"{self.preset} {zlib.crc32(last.tobytes())}"
+
+    @property
     def refiner(self) -> Refiner:
         """The hard expert's, which has seen the most motion."""
         return cast(PyramidExpert, self.model.experts[-1]).refiner
@@ -103,9 +116,13 @@ class Interpolator:
         if self.preset.experts:
             return self.model.estimate(pair, t)
         motion = self.model.experts[1](pair, t)
-        return Estimate([motion], torch.ones_like(motion.share), plain_classes(pair, Attempt.of(pair, motion)))
+        return Estimate(
+            [motion], torch.ones_like(motion.share), plain_classes(pair, Attempt.of(pair, motion))
+        )
 
-    def finish(self, first: Tensor, last: Tensor, t: Tensor, estimate: Estimate, size: Size) -> Inbetween:
+    def finish(
+        self, first: Tensor, last: Tensor, t: Tensor, estimate: Estimate, size: Size
+    ) -> Inbetween:
         """Render an estimate from prepared keys, and crop it to the keys' own `size`."""
 
         def render(rows: range) -> Tensor:
@@ -128,11 +145,15 @@ class Interpolator:
             yield self.finish(first, last, t, self.estimate(pair, t), size)
 
 
+def precision(device: torch.device) -> torch.dtype:
+    return torch.float16 if device.type == "cuda" else torch.float32
+
+
 @cache
 def shipped(device: torch.device) -> IAMVFI:
-    """The weights that come with the pack, in half precision on a CUDA device."""
+    """The weights that come with the pack."""
     with torch.inference_mode(False):
-        return checkpoint.load().to(device, torch.float16 if device.type == "cuda" else torch.float32)
+        return checkpoint.load().to(device, precision(device))
 
 
 def interpolate(frame0: Tensor, frame1: Tensor, t: float = 0.5, preset: str = "quality") -> Tensor:
@@ -148,7 +169,9 @@ def interpolate(frame0: Tensor, frame1: Tensor, t: float = 0.5, preset: str = "q
             f"{list(frame0.shape)} and {list(frame1.shape)}."
         )
     check_size(*size_of(frame0))
-    if not all(x.is_floating_point() and x.sum(dtype=torch.float32).isfinite() for x in (frame0, frame1)):
+    if not all(
+        x.is_floating_point() and x.sum(dtype=torch.float32).isfinite() for x in (frame0, frame1)
+    ):
         raise InputError("The frames must hold finite floating-point values in 0..1, with no NaNs.")
     if not 0 <= t <= 1:
         raise InputError(f"The time t must lie between 0 and 1, but it is {t}.")

@@ -1,5 +1,6 @@
 """Shows a motion complexity map over its frame."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -16,6 +17,12 @@ COLOURS = ((0, 114, 178), (240, 228, 66), (213, 60, 0))
 STORED_SCALE = 4
 
 
+@dataclass(frozen=True, eq=False)
+class ComplexityMaps:
+    maps: tuple[Tensor, ...]
+    """One for each frame, `packed`; or none, from an engine that makes no map."""
+
+
 def stored_size(size: Size) -> Size:
     return max(1, size[0] // STORED_SCALE), max(1, size[1] // STORED_SCALE)
 
@@ -23,7 +30,9 @@ def stored_size(size: Size) -> Size:
 def packed(complexity: Tensor | None, size: Size) -> Tensor:
     """A map [1, 3, h, w] as bytes at its stored size. A frame that was copied is all easy."""
     if complexity is None:
-        return torch.tensor([255, 0, 0], dtype=torch.uint8)[:, None, None].expand(3, *stored_size(size))
+        return torch.tensor([255, 0, 0], dtype=torch.uint8)[:, None, None].expand(
+            3, *stored_size(size)
+        )
     return (resize(complexity, stored_size(size))[0] * 255).round().byte().cpu()
 
 
@@ -44,7 +53,12 @@ def legend(size: Size) -> Tensor:
         x += 2.1 * unit + pen.textlength(name, font)
     # A picture too small to carry it legibly goes without.
     fits = image.width <= size[1] and 3 * image.height <= size[0]
-    return torch.from_numpy(np.array(image)).permute(2, 0, 1)[:, : image.height * fits, : image.width * fits] / 255
+    return (
+        torch.from_numpy(np.array(image)).permute(2, 0, 1)[
+            :, : image.height * fits, : image.width * fits
+        ]
+        / 255
+    )
 
 
 def overlay(picture: Tensor, complexity: Tensor, opacity: float) -> Tensor:

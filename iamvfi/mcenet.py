@@ -58,7 +58,10 @@ class MotionAttentionBlock(nn.Module):
         super().__init__()
         self.entry = conv(width, width)
         self.local = nn.Sequential(
-            ChannelNorm(width, 1e-6), conv(width, width, 1), conv(width, width), conv(width, width, 1)
+            ChannelNorm(width, 1e-6),
+            conv(width, width, 1),
+            conv(width, width),
+            conv(width, width, 1),
         )
         self.spread = nn.Sequential(
             ChannelNorm(width, 1e-6),

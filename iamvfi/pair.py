@@ -40,7 +40,9 @@ class Pair:
     def tracks(self, level: int, velocity: Tensor) -> Tracks:
         """Wide matches for use at a level. The first `velocity` offered for each search is used."""
         level = min(max(level, 1), len(self.levels) - 1)
-        while math.prod(size_of(self.levels[level][0])) > MATCHED_PIXELS and level + 1 < len(self.levels):
+        while math.prod(size_of(self.levels[level][0])) > MATCHED_PIXELS and level + 1 < len(
+            self.levels
+        ):
             level += 1
         if level not in self.found:
             self.found[level] = match(*self.levels[level], velocity)

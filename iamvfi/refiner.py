@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from .evidence import CANDIDATES, CELL, CUES, gather, shifted
 from .layers import Hourglass, conv, feed, planar, quiet
-from .warp import Size, pool, resize, resize_flow, size_of, smooth
+from .warp import Size, pool, resize, resize_flow, smooth
 
 MEMORY = 16
 FEATURES = 16
@@ -78,7 +78,9 @@ class Refiner(nn.Module):
         self.pixel_head = quiet(nn.Conv2d(24, 4 * CELL**2, 2, padding=1))
         # A cell starts out keeping its own velocity.
         self.reluctance: Tensor
-        self.register_buffer("reluctance", 3 * (torch.arange(CANDIDATES) > 0).float()[:, None, None])
+        self.register_buffer(
+            "reluctance", 3 * (torch.arange(CANDIDATES) > 0).float()[:, None, None]
+        )
 
     def forward(
         self, picture0: Tensor, picture1: Tensor, t: Tensor, state: State, proposal: Tensor

@@ -25,7 +25,9 @@ class Synthesis(nn.Module):
         self.body = Hourglass(width, inner)
         self.head = quiet(nn.Conv2d(width, 6 * CELL**2, 1))
 
-    def forward(self, blend: Tensor, gap: Tensor, share: Tensor, fade: Tensor, change: Tensor, cues: Tensor) -> Tensor:
+    def forward(
+        self, blend: Tensor, gap: Tensor, share: Tensor, fade: Tensor, change: Tensor, cues: Tensor
+    ) -> Tensor:
         """Correct `blend`, which is RGB or premultiplied RGBA.
 
         `gap` is the aligned first key less the aligned last, and `share` the first's part in the

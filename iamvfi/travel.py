@@ -18,7 +18,9 @@ def filled(values: Tensor, weights: Tensor) -> Tensor:
     """A weighted mean of the nearest values, at every pixel."""
     height, width = size_of(values)
     if max(height, width) <= 2:
-        return (values * weights).sum((2, 3), True) / (weights.sum((2, 3), True) + 1e-20) + 0 * values
+        return (values * weights).sum((2, 3), True) / (
+            weights.sum((2, 3), True) + 1e-20
+        ) + 0 * values
     half = resize(torch.cat([values * weights, weights], 1), (-(-height // 2), -(-width // 2)))
     wider = filled(half[:, :-1] / (half[:, -1:] + 1e-20), half[:, -1:])
     return torch.lerp(resize(wider, (height, width)), values, (4 * weights).clamp(max=1))
@@ -50,7 +52,9 @@ class Travellers:
         start, move, bulge = self.paths[:, :6].split(2, 1)
         landed, reached = splat(self.paths[:, 2:], start + t * move + bow * bulge, self.size)
         field = landed[:, :4].where(reached, self.behind)
-        ways = torch.cat([-t * field[:, :2], (1 - t) * field[:, :2]], 1) - bow * field[:, 2:].repeat(1, 2, 1, 1)
+        ways = torch.cat([-t * field[:, :2], (1 - t) * field[:, :2]], 1) - bow * field[
+            :, 2:
+        ].repeat(1, 2, 1, 1)
         # Points land between pixels, which roughens a turning field. Edges of motion stay sharp.
         even = smooth(ways)
         ways = even.where((even - ways).abs().amax(1, True) < 0.75, ways)
@@ -67,7 +71,9 @@ def travellers_of(motion: Motion, weight: Tensor) -> Travellers:
     priority = relative - 4 * (preference.abs() - 1).relu()
     backdrop = pool(torch.exp(-(relative / 2).clamp(max=20)), 4)
     behind = resize(filled(pool(velocity, 4), backdrop), size_of(velocity))
-    return Travellers(paths.flatten(2), priority.flatten(1), size_of(velocity), torch.cat([behind, 0 * behind], 1))
+    return Travellers(
+        paths.flatten(2), priority.flatten(1), size_of(velocity), torch.cat([behind, 0 * behind], 1)
+    )
 
 
 class Carried:
@@ -76,7 +82,9 @@ class Carried:
     def __init__(self, middle: Estimate) -> None:
         self.middle = middle
         weights = middle.weights.split(1, 1)
-        self.travellers = [travellers_of(*each) for each in zip(middle.motions, weights, strict=True)]
+        self.travellers = [
+            travellers_of(*each) for each in zip(middle.motions, weights, strict=True)
+        ]
 
     def at(self, t: float) -> Estimate:
         if t == 0.5:
@@ -87,7 +95,13 @@ class Carried:
             # What the middle doesn't show is seen in the nearer key.
             preference = here.cargo[:, :1].where(here.reached, CERTAIN if t < 0.5 else -CERTAIN)
             lean = torch.logit(preference.new_tensor(t), 1e-6)
-            motions.append(Motion(here.to_first, here.to_last, torch.sigmoid(preference.clamp(-CERTAIN, CERTAIN) - lean)))
+            motions.append(
+                Motion(
+                    here.to_first,
+                    here.to_last,
+                    torch.sigmoid(preference.clamp(-CERTAIN, CERTAIN) - lean),
+                )
+            )
             weights.append(here.cargo[:, 1:].where(here.reached, 0.3) + 1e-3)
         mixed = smooth(torch.cat(weights, 1))
         mixed = mixed / mixed.sum(1, True)

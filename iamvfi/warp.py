@@ -100,7 +100,9 @@ def splat(values: Tensor, targets: Tensor, size: Size) -> tuple[Tensor, Tensor]:
     [N, C, H, W] and a mask [N, 1, H, W] of the pixels that anything reached.
     """
     height, width = size
-    rank = torch.arange(values.shape[2], device=values.device, dtype=torch.int32).expand(len(values), -1)
+    rank = torch.arange(values.shape[2], device=values.device, dtype=torch.int32).expand(
+        len(values), -1
+    )
     winner = rank.new_full((len(rank), height * width + 1), -1)
     for x in (targets[:, 0].floor().long(), targets[:, 0].ceil().long()):
         for y in (targets[:, 1].floor().long(), targets[:, 1].ceil().long()):

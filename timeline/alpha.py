@@ -31,3 +31,9 @@ def flattened(picture: Tensor, backdrop: tuple[float, float, float] = BACKDROP) 
         return picture
     colour, alpha = picture.split(3, 1)
     return colour + (1 - alpha) * picture.new_tensor(backdrop)[:, None, None]
+
+
+def unflattened(picture: Tensor, alpha: Tensor) -> Tensor:
+    """The premultiplied picture that shows as `picture` over BACKDROP."""
+    colour = picture - (1 - alpha) * picture.new_tensor(BACKDROP)[:, None, None]
+    return torch.cat([colour.clamp(min=0).minimum(alpha), alpha], 1)

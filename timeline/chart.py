@@ -70,25 +70,36 @@ def frame_counts(text: str, what: str, count: int, unit: str) -> Sequence[int]:
     return one_each(values, count, what, unit)
 
 
-def key_frames(at: Sequence[int], frames: int | None, natural: Sequence[int], loop: bool, tail: int) -> list[int]:
-    """`natural` is each gap's length if nothing else is said; `tail` counts frames after the gaps."""
+def key_frames(
+    at: Sequence[int], frames: int | None, natural: Sequence[int], loop: bool, tail: int
+) -> list[int]:
+    """`natural` is each gap's length if nothing else is said. `tail` frames follow the gaps."""
     gaps = len(natural)
     if not at:
         if frames is None:
             return [1, *(1 + np.cumsum(natural)).tolist()]
         if frames < gaps + tail:
-            raise InputError(f"{frames} frames can't hold the keys, which count too. Ask for {gaps + tail} or more.")
+            raise InputError(
+                f"{frames} frames can't hold the keys, which count too. Ask for {gaps + tail} or "
+                "more."
+            )
         return [1 + (2 * i * (frames - tail) + gaps) // (2 * gaps) for i in range(gaps + 1)]
     found = list(at)
     if loop and len(found) == gaps:
         found.append(found[0] + frames if frames else 2 * found[-1] - found[-2])
     if len(found) != gaps + 1:
-        raise InputError(f"There are {gaps + (not loop)} keys but {len(at)} frame numbers. Give one for each key.")
+        raise InputError(
+            f"There are {gaps + (not loop)} keys but {len(at)} frame numbers. Give one for each "
+            "key."
+        )
     for before, after in pairwise(found):
         if after <= before:
             raise InputError(f"The keys' frame numbers must rise, but {after} follows {before}.")
     if frames is not None and frames != found[-1] - found[0] + tail:
-        raise InputError(f"The keys' frame numbers make {found[-1] - found[0] + tail} frames, not {frames}. Give only one of the two.")
+        raise InputError(
+            f"The keys' frame numbers make {found[-1] - found[0] + tail} frames, not {frames}. "
+            "Give only one of the two."
+        )
     return found
 
 
@@ -99,7 +110,10 @@ def is_typed(curve: Curve) -> bool:
 def gap_cells(gap: int, length: int, curve: Curve, step: int, hold: int) -> Iterator[Cell]:
     moving = length - (hold - 1)
     if moving < 1:
-        raise InputError(f"Key {gap + 1} is held for {hold} frames, but the next comes after {length}. Shorten the hold.")
+        raise InputError(
+            f"Key {gap + 1} is held for {hold} frames, but the next comes after {length}. Shorten "
+            "the hold."
+        )
     stride, span = step, moving
     if isinstance(curve, Positions) and is_typed(curve) and len(curve.values) != moving + 1:
         stride, span = 1, -(-moving // step)  # one position for each drawing
@@ -136,7 +150,9 @@ def make_chart(
     curves = one_each(parse_curves(timing, gaps > 1, drawn), gaps, "The timing", "gap")
     steps, holds = frame_counts(on, "On", gaps, "gap"), frame_counts(hold, "Hold", key_count, "key")
     natural = [
-        held - 1 + ((len(c.values) - 1) * step if isinstance(c, Positions) and is_typed(c) else DEFAULT_GAP)
+        held
+        - 1
+        + ((len(c.values) - 1) * step if isinstance(c, Positions) and is_typed(c) else DEFAULT_GAP)
         for c, step, held in zip(curves, steps, holds, strict=False)
     ]
     tail = 0 if loop else holds[-1]
@@ -147,11 +163,21 @@ def make_chart(
         for gap, (start, end) in enumerate(pairwise(marks_at))
         for cell in gap_cells(gap, end - start, curves[gap], steps[gap], holds[gap])
     ]
-    return Chart(key_count, loop, tuple(marks_at), tuple(curves), (*cells, *[Cell(gaps - 1, 1.0, 1.0)] * tail))
+    return Chart(
+        key_count,
+        loop,
+        tuple(marks_at),
+        tuple(curves),
+        (*cells, *[Cell(gaps - 1, 1.0, 1.0)] * tail),
+    )
 
 
 def animated(
-    keys: Sequence[Frame], chart: Chart, engine_for: Callable[[int], Engine], *, by_time: bool = False
+    keys: Sequence[Frame],
+    chart: Chart,
+    engine_for: Callable[[int], Engine],
+    *,
+    by_time: bool = False,
 ) -> Iterator[Frame]:
     """Every frame of the chart. The keys come back untouched, and a held drawing is made once.
 
@@ -160,7 +186,9 @@ def animated(
     chart.check_keys(len(keys))
     for gap, cells in groupby(chart.cells, lambda cell: cell.gap):
         first, last = (keys[index] for index in chart.ends(gap))
-        asked = (cell.time if by_time and 0 < cell.position < 1 else cell.position for cell in cells)
+        asked = (
+            cell.time if by_time and 0 < cell.position < 1 else cell.position for cell in cells
+        )
         runs = [(value, len(list(run))) for value, run in groupby(asked)]
         made = None
         for value, count in runs:

@@ -21,13 +21,19 @@ def draw_chart(chart: Chart) -> Frame:
     progress = [cell.gap + cell.position for cell in chart.cells] + [gaps] * chart.loop
 
     def place(frame: float, value: float) -> tuple[float, float]:
-        return LEFT + (RIGHT - LEFT) * frame / (len(progress) - 1), BOTTOM - (BOTTOM - TOP) * value / gaps
+        return LEFT + (RIGHT - LEFT) * frame / (len(progress) - 1), BOTTOM - (
+            BOTTOM - TOP
+        ) * value / gaps
 
     def line(points: list[tuple[float, float]], colour: str, width: int = 1) -> None:
-        pen.line([(x * OVERSAMPLING, y * OVERSAMPLING) for x, y in points], colour, width * OVERSAMPLING)
+        pen.line(
+            [(x * OVERSAMPLING, y * OVERSAMPLING) for x, y in points], colour, width * OVERSAMPLING
+        )
 
     def dot(x: float, y: float, radius: float, colour: str) -> None:
-        pen.ellipse([OVERSAMPLING * v for v in (x - radius, y - radius, x + radius, y + radius)], colour)
+        pen.ellipse(
+            [OVERSAMPLING * v for v in (x - radius, y - radius, x + radius, y + radius)], colour
+        )
 
     def label(x: float, y: float, text: str, colour: str = INK) -> None:
         pen.text((x * OVERSAMPLING, y * OVERSAMPLING), text, colour, font, "mm")
@@ -46,6 +52,10 @@ def draw_chart(chart: Chart) -> Frame:
         label(38, y, f"key {key % chart.key_count + 1}", KEY)
         label(x, BOTTOM + 18, str(chart.key_frames[key]), KEY)
         if key < gaps <= MOST_LABELS // 2:
-            label((x + place(chart.key_frames[key + 1] - first, 0)[0]) / 2, TOP - 20, chart.curves[key].name)
+            label(
+                (x + place(chart.key_frames[key + 1] - first, 0)[0]) / 2,
+                TOP - 20,
+                chart.curves[key].name,
+            )
     label((LEFT + RIGHT) / 2, BOTTOM + 38, f"{len(chart.cells)} frames" + ", looping" * chart.loop)
     return np.array(image.reduce(OVERSAMPLING))

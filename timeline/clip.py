@@ -58,7 +58,9 @@ class Clip:
                 raise InputError(
                     f"Frame {index + 1} holds NaN or infinite values. Mend the step that made it."
                 )
-        return cls(range(len(frames)), lambda start: (frames[i] for i in range(start, len(frames))), rate)
+        return cls(
+            range(len(frames)), lambda start: (frames[i] for i in range(start, len(frames))), rate
+        )
 
     def __len__(self) -> int:
         return len(self.times)

@@ -34,7 +34,9 @@ class Bezier:
         low, high = 0.0, 1.0
         for _ in range(48):
             middle = (low + high) / 2
-            low, high = (middle, high) if along(middle, *self.handles[::2]) < time else (low, middle)
+            low, high = (
+                (middle, high) if along(middle, *self.handles[::2]) < time else (low, middle)
+            )
         return along(low, *self.handles[1::2])
 
 
@@ -119,7 +121,7 @@ def typed(text: str, several: bool) -> list[Positions]:
 
 def parse_curves(text: str, several: bool, drawn: Positions | None = None) -> list[Curve]:
     """The curves that a text lists. No text means the drawn curve, or else linear."""
-    text, end = " ".join(tidy(text, WHAT).strip("\"'“”‘’").split()), 0
+    text, end = " ".join(tidy(text, WHAT).strip("\"'\u201c\u201d\u2018\u2019").split()), 0
     curves: list[Curve] = []
     for token in TOKEN.finditer(text):
         curves += typed(text[end : token.start()], several)

@@ -17,8 +17,8 @@ CONTEXT = 12
 THUMBNAIL = (128, 72)
 CELS = 3
 """A change is compared with those within this many frames on each side: enough for fours."""
-LOSSY_PEAK = 32
-"""Compression can change a repeated frame by this much, of 255, in a spot of 3x3 pixels."""
+LOSSY_PEAK, LOSSY_MEAN = 48, 2.5
+"""Of 255, how much compression can change a repeat: in a spot of 3x3 pixels, and on average."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Change(NamedTuple):
     size: float
     """The largest change in a thumbnail."""
     peak: float
-    """The largest change in any spot of 3x3 pixels."""
+    """The largest change in any spot of 3x3 pixels; 255 if the frames plainly differ."""
     unexplained: float
     """The mean change that motion doesn't account for."""
     extent: float
@@ -54,7 +54,9 @@ def residual(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     panned = np.full(grid.shape, np.nan_to_num(pan), np.float32)
     errors = []
     for flow in (finder.calc(grey1, grey0, None), panned):  # type: ignore[call-overload]
-        moved = cv2.remap(before, grid + flow, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        moved = cv2.remap(
+            before, grid + flow, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+        )  # type: ignore[call-overload]
         errors.append(cv2.blur(cv2.absdiff(moved, after), (5, 5)).mean(2, dtype=np.float32))
     return np.asarray(np.minimum(*errors))
 
@@ -68,9 +70,12 @@ def changes(frames: Iterable[Frame]) -> Iterator[Change]:
         thumbnail = cv2.resize(frame, THUMBNAIL, interpolation=cv2.INTER_AREA)
         if previous is not None:
             size, peak = cv2.norm(thumbnail, previous[1], cv2.NORM_INF), 255.0
-            if size < LOSSY_PEAK:
+            if size < LOSSY_PEAK and cv2.absdiff(thumbnail, previous[1]).mean() < LOSSY_MEAN:
                 difference = cv2.subtract(frame, previous[0], dtype=cv2.CV_16S)
-                peak = cv2.norm(cv2.boxFilter(difference, -1, (3, 3), normalize=False), cv2.NORM_INF) / 9
+                peak = (
+                    cv2.norm(cv2.boxFilter(difference, -1, (3, 3), normalize=False), cv2.NORM_INF)
+                    / 9
+                )
             left = residual(previous[1], thumbnail) if size > 8 else np.zeros(1)
             yield Change(size, peak, float(left.mean()), float((left > 10).mean()))
         previous = frame, thumbnail

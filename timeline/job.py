@@ -43,7 +43,9 @@ def parse_marks(text: str, what: str, count: int) -> frozenset[int] | None:
 
 def listing(name: str, indices: frozenset[int]) -> str:
     shown = ", ".join(str(index + 1) for index in sorted(indices)[:LISTED]) or "none"
-    return f"{name}: {shown}" + (f" and {len(indices) - LISTED:,} more" if len(indices) > LISTED else "")
+    return f"{name}: {shown}" + (
+        f" and {len(indices) - LISTED:,} more" if len(indices) > LISTED else ""
+    )
 
 
 @dataclass(frozen=True)
@@ -73,16 +75,24 @@ class Job:
             first, last = (bisect_right(times, self.schedule.position(wanted[i])) for i in (0, -1))
             start, stop = max(0, first - reach - CONTEXT), min(len(times), last + reach + CONTEXT)
             with closing(self.clip.read(start)) as frames:
-                found = detect(progress(islice(frames, stop - start), stop - start, "Reading"), start)
+                found = detect(
+                    progress(islice(frames, stop - start), stop - start, "Reading"), start
+                )
             sure = range(first - reach, last + reach)
-            found = Events(*(frozenset(i for i in marks if i in sure) for marks in (found.cuts, found.repeats)))
+            found = Events(
+                *(frozenset(i for i in marks if i in sure) for marks in (found.cuts, found.repeats))
+            )
         cuts = found.cuts if self.cuts is None else self.cuts
         return Events(cuts, (found.repeats if self.repeats is None else self.repeats) - cuts)
 
-    def outputs(self, events: Events, wanted: Iterable[int], engine: Engine) -> Generator[Output, None, None]:
+    def outputs(
+        self, events: Events, wanted: Iterable[int], engine: Engine
+    ) -> Generator[Output, None, None]:
         smooth, loop = self.settings.holds == "smooth", self.schedule.ending == "loop"
         planner = Planner(self.clip.times, events, smooth, loop)
-        return rendered(self.clip, (planner.step(self.schedule.position(i)) for i in wanted), engine)
+        return rendered(
+            self.clip, (planner.step(self.schedule.position(i)) for i in wanted), engine
+        )
 
     def report(self, events: Events) -> str:
         return "\n".join(

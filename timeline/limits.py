@@ -25,4 +25,6 @@ def check_size(height: int, width: int) -> None:
 
 def check_count(count: int, what: str, limit: int = MAX_FRAMES) -> None:
     if count > limit:
-        raise InputError(f"{what} has {count:,} frames, past the limit of {limit:,}. Split the job.")
+        raise InputError(
+            f"{what} has {count:,} frames, past the limit of {limit:,}. Split the job."
+        )

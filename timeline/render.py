@@ -15,7 +15,6 @@ from .plan import Step
 
 class Output(NamedTuple):
     frame: Frame
-    copied: bool
     complexity: Tensor | None = None
 
 
@@ -42,7 +41,9 @@ class Cursor:
             self.next += 1
             if self.next > index:
                 return frame
-        raise InputError(f"The input ends before frame {index + 1}. It may be damaged: copy it again.")
+        raise InputError(
+            f"The input ends before frame {index + 1}. It may be damaged: copy it again."
+        )
 
     def close(self) -> None:
         if self.frames is not None:
@@ -57,9 +58,9 @@ def rendered(clip: Clip, steps: Iterable[Step], engine: Engine) -> Generator[Out
             first, last = cursor.fetch(*between)
             times = [float(step.t) for step in group]
             if first is last or np.array_equal(first, last):
-                yield from (Output(first, True) for _ in times)
+                yield from (Output(first) for _ in times)
                 continue
             for made in engine(to_tensor(first), to_tensor(last), times):
-                yield Output(to_frame(made.picture, first.dtype), False, made.complexity)
+                yield Output(to_frame(made.picture, first.dtype), made.complexity)
     finally:
         cursor.close()

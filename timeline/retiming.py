@@ -28,7 +28,9 @@ def parse_speeds(text: str) -> tuple[Fraction, ...]:
 
 def check_ratio(value: Fraction, what: str) -> None:
     if not Fraction(1, MAX_FACTOR) <= value <= MAX_FACTOR:
-        raise InputError(f"{what} must be from 1/{MAX_FACTOR} to {MAX_FACTOR}, but it is {float(value):g}.")
+        raise InputError(
+            f"{what} must be from 1/{MAX_FACTOR} to {MAX_FACTOR}, but it is {float(value):g}."
+        )
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,9 @@ class Retiming:
         for speed in self.speeds:
             check_ratio(speed, "The speed")
         if self.ending not in ENDINGS:
-            raise InputError(f"There is no ending {self.ending!r}. Choose from {', '.join(ENDINGS)}.")
+            raise InputError(
+                f"There is no ending {self.ending!r}. Choose from {', '.join(ENDINGS)}."
+            )
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,9 @@ from .steering import Steering
 
 def covered(size: Size, padded: Size, working: Size) -> Size:
     """The part of the working picture that the keys fill, without their padding."""
-    height, width = (max(1, round(w * s / p)) for s, p, w in zip(size, padded, working, strict=True))
+    height, width = (
+        max(1, round(w * s / p)) for s, p, w in zip(size, padded, working, strict=True)
+    )
     return height, width
 
 
@@ -37,6 +39,8 @@ def draft_engine(interpolator: Interpolator, direction: Direction, gap: int) -> 
     return run
 
 
-def draft(keys: Sequence[Frame], direction: Direction, interpolator: Interpolator) -> Iterator[Frame]:
+def draft(
+    keys: Sequence[Frame], direction: Direction, interpolator: Interpolator
+) -> Iterator[Frame]:
     """Every frame of the direction's chart."""
     return animated(keys, direction.chart, lambda gap: draft_engine(interpolator, direction, gap))

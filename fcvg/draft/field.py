@@ -12,7 +12,17 @@ from torch import Tensor
 from ...iamvfi.experts import PyramidExpert, Search
 from ...iamvfi.pair import Pair
 from ...iamvfi.refiner import Refiner
-from ...iamvfi.warp import Size, blurred, distance, positions, resize, resize_flow, size_of, smooth, warp
+from ...iamvfi.warp import (
+    Size,
+    blurred,
+    distance,
+    positions,
+    resize,
+    resize_flow,
+    size_of,
+    smooth,
+    warp,
+)
 from ..pins import Placed
 from .layers import Layer
 
@@ -87,14 +97,20 @@ def labelled(pair: Pair, layers: Sequence[Layer], pins: Sequence[Placed], own: T
     `own`, the unguided flow, competes for what bends too much for any layer.
     """
     size, grid = size_of(pair.first), positions(pair.first)
-    layers = [Layer.shifted(np.zeros(2), np.array([(0, 0), (size[1], 0), size[::-1], (0, size[0])])), *layers]
+    layers = [
+        Layer.shifted(np.zeros(2), np.array([(0, 0), (size[1], 0), size[::-1], (0, size[0])])),
+        *layers,
+    ]
     matrices = grid.new_tensor(np.array([layer.matrix - np.eye(2, 3) for layer in layers]))
     flows = torch.einsum("kij,jhw->kihw", matrices[..., :2], grid) + matrices[:, :, 2, None, None]
     far = grid.new_tensor(np.array([remoteness(layer, size) for layer in layers]))
     angles = [layer.angle for layer in layers]
 
     misses = [[np.linalg.norm(layer(pin.start) - pin.end) for layer in layers] for pin in pins]
-    owners = [int(np.argmin(miss)) if min(miss) < pin.slack else len(layers) for pin, miss in zip(pins, misses, strict=True)]
+    owners = [
+        int(np.argmin(miss)) if min(miss) < pin.slack else len(layers)
+        for pin, miss in zip(pins, misses, strict=True)
+    ]
     if free := [pin for pin, owner in zip(pins, owners, strict=True) if owner == len(layers)]:
         flows, angles = torch.cat([flows, pin_flow(free, grid)[None]]), [*angles, 0.0]
         far = torch.cat([far, torch.ones_like(far[:1])])
@@ -110,9 +126,13 @@ def labelled(pair: Pair, layers: Sequence[Layer], pins: Sequence[Placed], own: T
     found = torch.zeros_like(far)
     for level, reach in ((1, 1), (min(2, len(pair.levels) - 1), 3)):
         small = Pair(*pair.levels[level])
-        found += resize(costs(small, resize_flow(flows, size_of(small.first))[None], reach), size)[0] / 2
+        found += (
+            resize(costs(small, resize_flow(flows, size_of(small.first))[None], reach), size)[0] / 2
+        )
     # The background is the layer that matches detail over most of the picture.
-    explained = blurred((contrast(pair.first) * (1 - found / HIDDEN).relu() ** 2), max(size) // 24 + 1)
+    explained = blurred(
+        (contrast(pair.first) * (1 - found / HIDDEN).relu() ** 2), max(size) // 24 + 1
+    )
     back = int(torch.tanh(200 * explained[0, : len(layers)]).mean((1, 2)).argmax())
     # Only the background can be hidden, leave the picture, or lie far from any match.
     totals = found + (HIDDEN + 0.1) * far + 0.02
@@ -123,10 +143,18 @@ def labelled(pair: Pair, layers: Sequence[Layer], pins: Sequence[Placed], own: T
     totals[back] = hidden.where(~outside(flows[back])[0], 0.15 + HIDDEN * among)
     label = (totals - 1.5 * pinned).min(0, keepdim=True).indices[None]
     flow = flows.gather(0, label.expand(1, 2, *size))
-    return Field(flow, flows[None, back], grid.new_tensor(angles)[label], (label != back) * (1 - far[None].gather(1, label)), pinned[None].gather(1, label))
+    return Field(
+        flow,
+        flows[None, back],
+        grid.new_tensor(angles)[label],
+        (label != back) * (1 - far[None].gather(1, label)),
+        pinned[None].gather(1, label),
+    )
 
 
-def dense_field(refiner: Refiner, pair: Pair, layers: Sequence[Layer], pins: Sequence[Placed], own: Tensor) -> Field:
+def dense_field(
+    refiner: Refiner, pair: Pair, layers: Sequence[Layer], pins: Sequence[Placed], own: Tensor
+) -> Field:
     """The motion of the pair's first picture. IAM-VFI's refiner bends the layers to fit."""
     field = labelled(pair, layers, pins, own)
     expert = PyramidExpert(refiner, Search(start=1, repeats=2))

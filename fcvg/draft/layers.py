@@ -37,7 +37,9 @@ class Layer:
         return Layer(np.linalg.inv(np.vstack([self.matrix, [0, 0, 1]]))[:2], self(self.support))
 
 
-def fitted(starts: np.ndarray, ends: np.ndarray, axes: np.ndarray, weights: np.ndarray, prior: np.ndarray) -> np.ndarray:
+def fitted(
+    starts: np.ndarray, ends: np.ndarray, axes: np.ndarray, weights: np.ndarray, prior: np.ndarray
+) -> np.ndarray:
     """The affine map that misses least along each point's `axes` [n, 2, 2].
 
     Where the points leave it open, as when they lie on a line, it stays near `prior` [2, 2].
@@ -47,7 +49,9 @@ def fitted(starts: np.ndarray, ends: np.ndarray, axes: np.ndarray, weights: np.n
     axes = axes * np.sqrt(weights)[:, None, None]
     rows = np.einsum("nai,nj->naij", axes, places).reshape(-1, 6)
     stiffness = np.diag([4.0, 4.0, 0.0] * 2)
-    wanted = np.r_[np.einsum("nai,ni->na", axes, ends).ravel(), stiffness @ np.c_[prior, [0, 0]].ravel()]
+    wanted = np.r_[
+        np.einsum("nai,ni->na", axes, ends).ravel(), stiffness @ np.c_[prior, [0, 0]].ravel()
+    ]
     matrix = np.linalg.lstsq(np.vstack([rows, stiffness]), wanted, rcond=None)[0].reshape(2, 3)
     matrix[:, 2] -= matrix[:, :2] @ centre
     return matrix
@@ -83,11 +87,17 @@ def find_layers(lines: np.ndarray, least: int, slide: float = SLIDE) -> list[Lay
         weights = agreement
         for scale in (8, 4, 2, 1, 1, 0.5):
             layer = Layer(fitted(starts, ends, axes, weights.repeat(2) + 1e-9, prior), starts)
-            miss = np.linalg.norm(np.einsum("nai,ni->na", axes, layer(starts) - ends), axis=1).reshape(-1, 2).max(1)
+            miss = (
+                np.linalg.norm(np.einsum("nai,ni->na", axes, layer(starts) - ends), axis=1)
+                .reshape(-1, 2)
+                .max(1)
+            )
             weights = 1 / (1 + (miss / (scale * TOLERANCE)) ** 2) ** 3
         members = miss < TOLERANCE
         stretch = np.linalg.svd(layer.matrix[:, :2], compute_uv=False)
-        plausible = np.linalg.det(layer.matrix[:, :2]) > 0 and 0.35 < stretch[1] <= stretch[0] < min(2.8, 2 * stretch[1])
+        plausible = np.linalg.det(layer.matrix[:, :2]) > 0 and 0.35 < stretch[1] <= stretch[
+            0
+        ] < min(2.8, 2 * stretch[1])
         if members.sum() >= least and plausible:
             layers.append(Layer(layer.matrix, lines[members, 0].reshape(-1, 2)))
             lines = lines[miss >= 1.5 * TOLERANCE]

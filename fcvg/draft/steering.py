@@ -51,7 +51,15 @@ def bulge_of(guide: Guide, field: Field, starts: Tensor, moves: Tensor, sign: in
 class Side:
     """One key's pixels under the guide. `sign` is 1 for the first key and -1 for the last."""
 
-    def __init__(self, refiner: Refiner, pair: Pair, guide: Guide, layers: Sequence[Layer], carried: Carried, sign: int) -> None:
+    def __init__(
+        self,
+        refiner: Refiner,
+        pair: Pair,
+        guide: Guide,
+        layers: Sequence[Layer],
+        carried: Carried,
+        sign: int,
+    ) -> None:
         pins: Sequence[Placed] = guide.pins
         if sign < 0:
             pair, layers = Pair(pair.last, pair.first), [layer.reversed() for layer in layers]
@@ -78,7 +86,10 @@ class Side:
         detail = (30 * contrast(pair.first)).clamp(max=1)
         self.claimed = matched.maximum(apart) * (0.3 + detail) + field.in_front * apart
         front = 0.02 + gain + 2 * field.pinned
-        priority = matched * (1 + torch.lerp(4 * contrast(pair.first).clamp(max=0.05), front, apart)) + 0.1 * apart
+        priority = (
+            matched * (1 + torch.lerp(4 * contrast(pair.first).clamp(max=0.05), front, apart))
+            + 0.1 * apart
+        )
         self.priority = priority.flatten(1)
         self.paths = torch.cat([start, self.move, bulge, self.wins], 1).flatten(2)
         self.behind = torch.cat([sign * field.backdrop, bulge * (1 - apart)], 1)
@@ -98,8 +109,13 @@ class Steering:
         # A guide that halves the mismatch of the whole picture is better off alone.
         self.alone = min(first.lead, last.lead) > 1
         self.idle = not self.alone and not any(side.wins.any() for side in self.sides)
-        paths, priority = torch.cat([first.paths, last.paths], 2), torch.cat([first.priority, last.priority], 1)
-        self.travellers = Travellers(paths, priority, size_of(pair.first), (first.behind + last.behind) / 2)
+        paths, priority = (
+            torch.cat([first.paths, last.paths], 2),
+            torch.cat([first.priority, last.priority], 1),
+        )
+        self.travellers = Travellers(
+            paths, priority, size_of(pair.first), (first.behind + last.behind) / 2
+        )
 
     def at(self, t: float, carried: Carried) -> Estimate:
         if self.idle:
@@ -108,13 +124,21 @@ class Steering:
         here = self.travellers.at(t)
         move = here.to_last - here.to_first
         preference = CERTAIN * (last.hides(here.to_last, move) - first.hides(here.to_first, move))
-        guided = Motion(here.to_first, here.to_last, torch.sigmoid(smooth(preference) - np.log(t / (1 - t))))
+        guided = Motion(
+            here.to_first, here.to_last, torch.sigmoid(smooth(preference) - np.log(t / (1 - t)))
+        )
         if self.alone:
             return Estimate([guided], torch.ones_like(guided.share), carried.middle.complexity)
 
         # The guide takes over where its pixels are, and wherever IAM-VFI would have put them.
         own, taken = carried.at(t), here.cargo
         for motion in own.motions:
-            taken = taken.maximum(warp(first.wins, motion.to_first)).maximum(warp(last.wins, motion.to_last))
+            taken = taken.maximum(warp(first.wins, motion.to_first)).maximum(
+                warp(last.wins, motion.to_last)
+            )
         weight = (3 * blurred(taken, 3)).clamp(max=1)
-        return Estimate([*own.motions, guided], torch.cat([own.weights * (1 - weight), weight], 1), own.complexity)
+        return Estimate(
+            [*own.motions, guided],
+            torch.cat([own.weights * (1 - weight), weight], 1),
+            own.complexity,
+        )

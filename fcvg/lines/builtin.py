@@ -32,12 +32,17 @@ LIKENESS, ONE_SIDED = 0.8, 0.75
 
 def keypoint_matches(grey0: np.ndarray, grey1: np.ndarray) -> np.ndarray:
     """SIFT's matches, each as a short segment that shows its size and direction."""
-    sift, found = cv2.SIFT.create(KEYPOINTS, contrastThreshold=0.015, enable_precise_upscale=True), []
+    sift, found = (
+        cv2.SIFT.create(KEYPOINTS, contrastThreshold=0.015, enable_precise_upscale=True),
+        [],
+    )
     for grey in (grey0, grey1):
         points, described = sift.detectAndCompute(grey, None)
         if len(points) < 2:
             return no_lines()
-        x, y, size, angle = np.array([(*p.pt, min(p.size, 8), np.radians(p.angle)) for p in points]).T
+        x, y, size, angle = np.array(
+            [(*p.pt, min(p.size, 8), np.radians(p.angle)) for p in points]
+        ).T
         half = size[:, None] * np.c_[np.cos(angle), np.sin(angle)] / 4
         roots = torch.from_numpy(np.sqrt(described / (described.sum(1, keepdims=True) + 1e-9)))
         found.append((np.stack([np.c_[x, y] - half, np.c_[x, y] + half], 1), roots))
@@ -70,21 +75,29 @@ def strips(picture: np.ndarray, segments: np.ndarray, widths: np.ndarray) -> np.
     """The colours round each segment, as [n, ALONG, ACROSS, 3]."""
     along = segments[:, 1] - segments[:, 0]
     across = along[:, ::-1] * [1, -1] * (widths / np.maximum(lengths(segments), 1e-6))[:, None]
-    points = segments[:, None, None, 0] + ALONG[:, None, None] * along[:, None, None] + ACROSS[:, None] * across[:, None, None]
+    points = (
+        segments[:, None, None, 0]
+        + ALONG[:, None, None] * along[:, None, None]
+        + ACROSS[:, None] * across[:, None, None]
+    )
     return sampled(picture, points).reshape(*points.shape[:3], 3)
 
 
 def carried(segments: np.ndarray, flow: Tensor, size: Size, working: Size) -> np.ndarray:
     """Where a flow takes the segments: the straight line that fits its readings along each."""
     steps = np.linspace(0, 1, 9)
-    points = rescaled(segments[:, :1] + steps[:, None] * (segments[:, 1:] - segments[:, :1]), size, working)
+    points = rescaled(
+        segments[:, :1] + steps[:, None] * (segments[:, 1:] - segments[:, :1]), size, working
+    )
     moves = sampled(flow[0].permute(1, 2, 0).contiguous().cpu().numpy(), points)
     slope = np.median((moves[:, 4:] - moves[:, :-4]) * 2, 1, keepdims=True)
     start = np.median(moves - steps[:, None] * slope, 1, keepdims=True)
     return rescaled(points[:, ::8] + start + steps[::8, None] * slope, working, size)
 
 
-def likeness(picture0: np.ndarray, picture1: np.ndarray, segments: np.ndarray, moved: np.ndarray) -> np.ndarray:
+def likeness(
+    picture0: np.ndarray, picture1: np.ndarray, segments: np.ndarray, moved: np.ndarray
+) -> np.ndarray:
     """Up to 1 for each segment whose surroundings look the same where it was moved to.
 
     A silhouette has another background in each key, so it scores ONE_SIDED if one side matches
@@ -96,12 +109,19 @@ def likeness(picture0: np.ndarray, picture1: np.ndarray, segments: np.ndarray, m
     middle = len(ACROSS) // 2
     steps = np.abs(np.diff(b[:, 3:-3], axis=2)).mean((1, 3))
     edged = steps[:, middle - 1 : middle + 1].max(1) >= np.maximum(steps.max(1), 5)
-    one_sided = edged & (np.minimum(unlike[:, : middle - 1].mean(1), unlike[:, middle + 2 :].mean(1)) < 7)
+    one_sided = edged & (
+        np.minimum(unlike[:, : middle - 1].mean(1), unlike[:, middle + 2 :].mean(1)) < 7
+    )
 
-    a, b = (x - 0.8 * x.mean((1, 2), keepdims=True) - 0.2 * x.mean((1, 2, 3), keepdims=True) for x in (a, b))
+    a, b = (
+        x - 0.8 * x.mean((1, 2), keepdims=True) - 0.2 * x.mean((1, 2, 3), keepdims=True)
+        for x in (a, b)
+    )
     alike = 2 * (a * b).sum((1, 2, 3)) / ((a * a + b * b).sum((1, 2, 3)) + a[0].size * 4)
     inside = ((moved >= -1) & (moved <= shape_of(picture1)[::-1])).all((1, 2))
-    return np.asarray(np.maximum(alike, ONE_SIDED * one_sided) * (inside & (stretch > 0.4) & (stretch < 2.5)))
+    return np.asarray(
+        np.maximum(alike, ONE_SIDED * one_sided) * (inside & (stretch > 0.4) & (stretch < 2.5))
+    )
 
 
 class BuiltInMatcher:
@@ -118,7 +138,10 @@ class BuiltInMatcher:
         tracks = pair.tracks(1, own)
         start, move = (x[0, :, -200:].T.cpu().numpy() for x in (tracks.start, tracks.velocity))
         ends = np.stack([start, start + move], 1)[:, :, None] + np.array([(-1, 0), (1, 0)])
-        layers = [*layers, *find_layers(rescaled(ends, tracks.size, size_of(pair.first)), 8, slide=1)[:3]]
+        layers = [
+            *layers,
+            *find_layers(rescaled(ends, tracks.size, size_of(pair.first)), 8, slide=1)[:3],
+        ]
         return [dense_field(self.interpolator.refiner, pair, layers, [], own).flow, own]
 
     @torch.no_grad()
@@ -130,9 +153,13 @@ class BuiltInMatcher:
         first, _, pair = self.interpolator.prepare(to_tensor(picture0), to_tensor(picture1))
         working = covered(size, size_of(first), size_of(pair.first))
         layers = find_layers(rescaled(keypoint_matches(grey0, grey1), size, working), 4, slide=1)
-        options = np.stack([carried(segments, flow, size, working) for flow in self.flows(pair, layers)])
+        options = np.stack(
+            [carried(segments, flow, size, working) for flow in self.flows(pair, layers)]
+        )
 
-        soft0, soft1 = (cv2.GaussianBlur(x.astype(np.float32), (0, 0), 1.2) for x in (picture0, picture1))
+        soft0, soft1 = (
+            cv2.GaussianBlur(x.astype(np.float32), (0, 0), 1.2) for x in (picture0, picture1)
+        )
         scores = np.stack([likeness(soft0, soft1, segments, option) for option in options])
         choice = (scores[1] > scores[0] + 0.05).astype(int), np.arange(len(segments))
         lines, score = np.stack([segments, options[choice]], 1), scores[choice]

@@ -99,15 +99,23 @@ def mutual_matches(assignment: Tensor) -> Tensor:
 class GlueStick(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.bin_score, self.line_bin_score = nn.Parameter(torch.ones(())), nn.Parameter(torch.ones(()))
+        self.bin_score, self.line_bin_score = (
+            nn.Parameter(torch.ones(())),
+            nn.Parameter(torch.ones(())),
+        )
         self.kenc, self.lenc, self.gnn = Encoder(3), Encoder(5), Graph()
-        self.final_proj, self.final_line_proj = nn.Conv1d(WIDTH, WIDTH, 1), nn.Conv1d(WIDTH, WIDTH, 1)
+        self.final_proj, self.final_line_proj = (
+            nn.Conv1d(WIDTH, WIDTH, 1),
+            nn.Conv1d(WIDTH, WIDTH, 1),
+        )
 
     def encode(self, frame: Wireframe) -> tuple[Tensor, Tensor]:
         points = (frame.points - frame.points.new_tensor(frame.size) / 2) / (0.7 * max(frame.size))
         tips = points[frame.ends]
         # The scores are tiled while the ends are interleaved. The weights were trained that way.
-        lines = self.lenc(tips.flatten(0, 1), (tips.flip(1) - tips).flatten(0, 1), frame.line_scores.repeat(2))
+        lines = self.lenc(
+            tips.flatten(0, 1), (tips.flip(1) - tips).flatten(0, 1), frame.line_scores.repeat(2)
+        )
         return frame.descriptors + self.kenc(points, frame.scores), lines
 
     def forward(self, first: Wireframe, last: Wireframe) -> tuple[Tensor, Tensor]:
@@ -119,12 +127,19 @@ class GlueStick(nn.Module):
                 a, b = update(a, b), update(b, a)
             else:
                 along = self.gnn.line_layers[index // 2]
-                a, b = along(update(a, a), first.ends, lines_a), along(update(b, b), last.ends, lines_b)
+                a, b = (
+                    along(update(a, a), first.ends, lines_a),
+                    along(update(b, b), last.ends, lines_b),
+                )
 
         points = self.final_proj(a)[0].T @ self.final_proj(b)[0] / WIDTH**0.5
-        tips_a, tips_b = (self.final_line_proj(x[..., f.ends.flatten()])[0] for x, f in ((a, first), (b, last)))
+        tips_a, tips_b = (
+            self.final_line_proj(x[..., f.ends.flatten()])[0] for x, f in ((a, first), (b, last))
+        )
         tips = tips_a.T @ tips_b / WIDTH**0.5
-        lines = torch.maximum(tips[::2, ::2] + tips[1::2, 1::2], tips[::2, 1::2] + tips[1::2, ::2]) / 2
+        lines = (
+            torch.maximum(tips[::2, ::2] + tips[1::2, 1::2], tips[::2, 1::2] + tips[1::2, ::2]) / 2
+        )
         return log_assignment(points, self.bin_score), log_assignment(lines, self.line_bin_score)
 
 

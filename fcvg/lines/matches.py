@@ -42,7 +42,9 @@ def no_lines() -> np.ndarray:
 
 def paired_ends(lines: np.ndarray) -> np.ndarray:
     """Turn each segment of the second key whichever way brings its ends nearer the first's."""
-    direct, crossed = (np.linalg.norm(lines[:, 0] - end, axis=2).sum(1) for end in (lines[:, 1], lines[:, 1, ::-1]))
+    direct, crossed = (
+        np.linalg.norm(lines[:, 0] - end, axis=2).sum(1) for end in (lines[:, 1], lines[:, 1, ::-1])
+    )
     ends = np.where((direct < crossed)[:, None, None], lines[:, 1], lines[:, 1, ::-1])
     return np.stack([lines[:, 0], ends], 1)
 
@@ -59,11 +61,15 @@ def weakness(lines: np.ndarray, picture: np.ndarray, ignored: np.ndarray | None)
     if len(lines) < FEW:
         return f"weak match: too few lines to steer by. {mend}"
     size, grey = shape_of(picture), picture.mean(2, dtype=np.float32)
-    rows, columns = np.nonzero(np.maximum(*(np.abs(grey - np.roll(grey, 2, axis)) for axis in (0, 1)))[2:, 2:] > 24)
+    rows, columns = np.nonzero(
+        np.maximum(*(np.abs(grey - np.roll(grey, 2, axis)) for axis in (0, 1)))[2:, 2:] > 24
+    )
     if ignored is not None:
         wanted = ~ignored[rows * ignored.shape[0] // size[0], columns * ignored.shape[1] // size[1]]
         rows, columns = rows[wanted], columns[wanted]
-    detailed = np.histogram2d(rows, columns, GRID, [(0, size[0]), (0, size[1])])[0] > max(size) / GRID / 2
+    detailed = (
+        np.histogram2d(rows, columns, GRID, [(0, size[0]), (0, size[1])])[0] > max(size) / GRID / 2
+    )
     reached = np.zeros((GRID, GRID), bool)
     reached[pixels_under(lines[:, 0], size, (GRID, GRID))] = True
     if (reached & detailed).sum() < BUNCHED * detailed.sum():
@@ -83,14 +89,21 @@ def match_keys(
     if len(keys) < 2:
         raise InputError(f"Matching needs at least two keys, but there is {len(keys)}.")
     if len(masks) not in (0, 1, len(keys)):
-        raise InputError(f"There are {len(masks)} masks for {len(keys)} keys. Give one, or one each.")
+        raise InputError(
+            f"There are {len(masks)} masks for {len(keys)} keys. Give one, or one each."
+        )
     count, gaps, warnings = len(keys) - (not loop), [], []
     for gap in progress(range(count), count, "Matching"):
         ends = gap, (gap + 1) % len(keys)
         first, last = (analysed(keys[index]) for index in ends)
-        lines, ignored = matcher(first, last), [masks[index % len(masks)] for index in ends if masks]
+        lines, ignored = (
+            matcher(first, last),
+            [masks[index % len(masks)] for index in ends if masks],
+        )
         for side, mask in enumerate(ignored):
-            lines = lines[mask[pixels_under(lines[:, side], shape_of(first), shape_of(mask))].mean(1) < 0.25]
+            lines = lines[
+                mask[pixels_under(lines[:, side], shape_of(first), shape_of(mask))].mean(1) < 0.25
+            ]
         warnings.append(weakness(lines, first, next(iter(ignored), None)))
         gaps.append(rescaled(lines, shape_of(first), shape_of(keys[0])))
     return LineMatches(shape_of(keys[0]), len(keys), tuple(gaps), tuple(warnings))

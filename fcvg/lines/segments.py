@@ -23,7 +23,7 @@ def detect_at(grey: np.ndarray, scale: float, density: float = 0) -> tuple[np.nd
 
 
 def detect_segments(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The paper's choice: the best segments at the coarsest scale that gives enough, with scores."""
+    """As in the paper: the best segments of the coarsest scale that has enough, with scores."""
     for scale in SCALES:
         segments, precision = detect_at(grey, scale)
         if len(segments) >= MOST:

@@ -32,16 +32,24 @@ class Wireframe(NamedTuple):
 
 
 def wireframe(
-    features: Features, segments: np.ndarray, line_scores: np.ndarray, shape: tuple[int, ...], keypoints: int = 1000
+    features: Features,
+    segments: np.ndarray,
+    line_scores: np.ndarray,
+    shape: tuple[int, ...],
+    keypoints: int = 1000,
 ) -> Wireframe:
     points, scores = features.keypoints(keypoints)
     tips = segments.reshape(-1, 2)
-    clear = torch.from_numpy((cdist(points.cpu().numpy(), tips) >= CLEARANCE).all(1)).to(points.device)
+    clear = torch.from_numpy((cdist(points.cpu().numpy(), tips) >= CLEARANCE).all(1)).to(
+        points.device
+    )
     line_scores = line_scores / (line_scores.max(initial=0) + 1e-8)
 
     count, junction = connected_components(cdist(tips, tips) <= JOIN_WITHIN, directed=False)
     members = junction == np.arange(count)[:, None]
-    means = points.new_tensor(members @ np.c_[tips, line_scores.repeat(2)] / members.sum(1, keepdims=True))
+    means = points.new_tensor(
+        members @ np.c_[tips, line_scores.repeat(2)] / members.sum(1, keepdims=True)
+    )
     points = torch.cat([means[:, :2], points[clear]])
     return Wireframe(
         points,

@@ -26,7 +26,10 @@ def draw_bodies(canvas: np.ndarray, people: np.ndarray, is_key: bool) -> None:
         for a, b in people[:, ends]:
             if min(a[2], b[2]) >= SURE:
                 dx, dy = a[:2] - b[:2]
-                axes, angle = (int(math.hypot(dx, dy) / 2), 8), int(math.degrees(math.atan2(dy, dx)))
+                axes, angle = (
+                    (int(math.hypot(dx, dy) / 2), 8),
+                    int(math.degrees(math.atan2(dy, dx))),
+                )
                 outline = np.array(cv2.ellipse2Poly(spot((a + b) / 2), axes, angle, 0, 360, 1))
                 shade = (colour * a[2] * b[2]).astype(int).clip(0, 255) * LIMB_DIMMING
                 cv2.fillConvexPoly(canvas, outline, shade.astype(int).tolist())

@@ -42,7 +42,11 @@ def boxes_from(rows: np.ndarray, scale: float) -> np.ndarray:
     while len(boxes):
         kept.append(boxes[0])
         areas = (boxes[:, 1] - boxes[:, 0] + 1).prod(1)
-        common = (np.minimum(boxes[:, 1], boxes[0, 1]) - np.maximum(boxes[:, 0], boxes[0, 0]) + 1).clip(0).prod(1)
+        common = (
+            (np.minimum(boxes[:, 1], boxes[0, 1]) - np.maximum(boxes[:, 0], boxes[0, 0]) + 1)
+            .clip(0)
+            .prod(1)
+        )
         boxes = boxes[common / (areas + areas[0] - common) <= OVERLAP]
     return np.array(kept).reshape(-1, 2, 2)
 
@@ -73,7 +77,9 @@ def openpose_order(coco: np.ndarray) -> np.ndarray:
 
 
 class Network:
-    def __init__(self, path: Path, what: str, shape: Sequence[int], outputs: int, cuda: int | None) -> None:
+    def __init__(
+        self, path: Path, what: str, shape: Sequence[int], outputs: int, cuda: int | None
+    ) -> None:
         try:
             import onnxruntime
         except ImportError as error:
@@ -90,7 +96,9 @@ class Network:
             raise InputError(f"{path} is truncated or is not an ONNX model. {AGAIN}") from error
         self.input = self.session.get_inputs()[0]
         sides = zip(self.input.shape[1:], shape, strict=False)
-        if len(self.session.get_outputs()) != outputs or any(isinstance(a, int) and a != b for a, b in sides):
+        if len(self.session.get_outputs()) != outputs or any(
+            isinstance(a, int) and a != b for a, b in sides
+        ):
             raise InputError(f"{path} is not {what}: its inputs or outputs differ. {AGAIN}")
 
     def __call__(self, picture: np.ndarray) -> list[np.ndarray]:

@@ -12,7 +12,9 @@ from ...timeline.errors import InputError
 from ..paths import straight, swung
 
 POINTS = 134
-BODY, FEET, FACE, LEFT_HAND, RIGHT_HAND = (slice(*span) for span in ((0, 18), (18, 24), (24, 92), (92, 113), (113, 134)))
+BODY, FEET, FACE, LEFT_HAND, RIGHT_HAND = (
+    slice(*span) for span in ((0, 18), (18, 24), (24, 92), (92, 113), (113, 134))
+)
 LIMBS = (
     (1, 2), (1, 5), (2, 3), (3, 4), (5, 6), (6, 7), (1, 8), (8, 9), (9, 10),
     (1, 11), (11, 12), (12, 13), (1, 0), (0, 14), (14, 16), (0, 15), (15, 17),
@@ -20,7 +22,13 @@ LIMBS = (
 """Each runs outwards from the neck, after the limb that carries it."""
 CARRIED = ((0, FACE), (7, LEFT_HAND), (4, RIGHT_HAND))
 SURE = 0.3
-OPENPOSE = {"pose": BODY, "foot": FEET, "face": FACE, "hand_left": LEFT_HAND, "hand_right": RIGHT_HAND}
+OPENPOSE = {
+    "pose": BODY,
+    "foot": FEET,
+    "face": FACE,
+    "hand_left": LEFT_HAND,
+    "hand_right": RIGHT_HAND,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +50,9 @@ def difference(a: np.ndarray, b: np.ndarray) -> float:
 
 def paired(first: np.ndarray, last: np.ndarray) -> np.ndarray:
     """[n, key, POINTS, 3], by optimal assignment. Anyone without a partner stays put and fades."""
-    costs = np.array([[difference(a, b) for b in last] for a in first]).reshape(len(first), len(last))
+    costs = np.array([[difference(a, b) for b in last] for a in first]).reshape(
+        len(first), len(last)
+    )
     rows, columns = linear_sum_assignment(costs)
     gone = np.array([1, 1, 0], first.dtype)
     pairs = [(first[i], last[j]) for i, j in zip(rows, columns, strict=True)]
@@ -77,7 +87,9 @@ def from_openpose(frames: Sequence[Any], size: Size) -> Poses:
             people = np.zeros((len(frame["people"]), POINTS, 3))
             for person, listed in zip(people, frame["people"], strict=True):
                 for name, part in OPENPOSE.items():
-                    triples = np.reshape(listed.get(f"{name}_keypoints_2d") or [], (-1, 3))[: len(person[part])]
+                    triples = np.reshape(listed.get(f"{name}_keypoints_2d") or [], (-1, 3))[
+                        : len(person[part])
+                    ]
                     person[part][: len(triples)] = np.nan_to_num(triples)
             shares = np.abs(people[..., :2]).max(initial=0) <= 2
             canvas = (1, 1) if shares else (frame["canvas_width"], frame["canvas_height"])

@@ -152,7 +152,9 @@ class Artwork:
         if style == "line":
             return drawing(rng, [255] * 4)
         surface = drawing(rng, None) if style == "cel" else self._photograph()
-        return over(cut(flat(colour(rng)), lattice(rng)), surface) if rng.random() < 0.08 else surface
+        return (
+            over(cut(flat(colour(rng)), lattice(rng)), surface) if rng.random() < 0.08 else surface
+        )
 
     def _photograph(self) -> np.ndarray:
         rng = self.rng

@@ -111,7 +111,8 @@ def teaches(sample: Sample, rng: Generator) -> bool:
     """Leave out patches that cross a cut or repeat a frame, and most of those that stand still."""
     first, middle, last = np.ascontiguousarray(sample.frames[:, ::4, ::4])
     before, after, across = (
-        cv2.norm(a, b, cv2.NORM_L1) / a.size for a, b in ((first, middle), (middle, last), (first, last))
+        cv2.norm(a, b, cv2.NORM_L1) / a.size
+        for a, b in ((first, middle), (middle, last), (first, last))
     )
     rates = sorted((before / sample.t, after / (1 - sample.t)))
     return rates[1] <= 3 * rates[0] + 2 and rng.random() < across / 8 + 0.02

@@ -58,9 +58,13 @@ def expert_loss(expert: PyramidExpert, batch: Batch, flow_weight: float) -> Tens
         made = Motion.of(state, batch.t, size_of(middle)).render(*pair.levels[level])
         velocity = sums[level] / (certainty + 1e-6) * (middle.shape[-1] / batch.middle.shape[-1])
         distance = ((state.velocity - velocity).square().sum(1, keepdim=True) + 0.01).sqrt()
-        flow_error = per_sample(((distance + 0.5).sqrt() - 0.77) * certainty) / (per_sample(certainty) + 1e-6)
+        flow_error = per_sample(((distance + 0.5).sqrt() - 0.77) * certainty) / (
+            per_sample(certainty) + 1e-6
+        )
         weight = 0.6**level
-        total = total + weight * (photometric(made, middle, state) + flow_weight * flow_error.mean())
+        total = total + weight * (
+            photometric(made, middle, state) + flow_weight * flow_error.mean()
+        )
         weights += weight
     return total / weights
 
@@ -78,7 +82,10 @@ def complexity_loss(blend: Tensor, frames: Sequence[Tensor], truth: Tensor) -> T
 
 
 def edge_energy(picture: Tensor) -> Tensor:
-    dx, dy = picture.diff(dim=-1, append=picture[..., -1:]), picture.diff(dim=-2, append=picture[..., -1:, :])
+    dx, dy = (
+        picture.diff(dim=-1, append=picture[..., -1:]),
+        picture.diff(dim=-2, append=picture[..., -1:, :]),
+    )
     return smooth(pool((dx.square() + dy.square() + 1e-6).sqrt(), 4))
 
 
@@ -96,7 +103,12 @@ def fusion_loss(model: IAMVFI, batch: Batch, motions: Sequence[Motion]) -> Tenso
     error = made.picture - batch.middle
     blur = per_sample((edge_energy(made.picture) - edge_energy(batch.middle)).abs())
     root_mean_square = (per_sample(error.square()) + 1e-6).sqrt()
-    reconstruction = per_sample(error.abs()) + 0.4 * per_sample(slopes(error)) + SQUARES * root_mean_square + SHARPNESS * blur
+    reconstruction = (
+        per_sample(error.abs())
+        + 0.4 * per_sample(slopes(error))
+        + SQUARES * root_mean_square
+        + SHARPNESS * blur
+    )
     total = 0.5 * reconstruction + 0.5 * complexity_loss(made.blend, made.frames, batch.middle)
 
     plain = plain_classes(pair, Attempt.of(pair, estimate.motions[-1]))

@@ -62,6 +62,10 @@ def train_fusion(trainer: Trainer, phase: Phase, model: IAMVFI) -> None:
     trainer.fit(phase, nn.ModuleList([model.mcenet, model.synthesis]), loss)
 
 
+def progress_folder(output: Path) -> Path:
+    return output.with_name(f"{output.name}.training")
+
+
 def train(
     folder: Path,
     output: Path,
@@ -82,7 +86,7 @@ def train(
     def scaled(phase: Phase, name: str = "") -> Phase:
         return replace(phase, name=name or phase.name, steps=max(1, round(phase.steps * length)))
 
-    work = output.with_name(f"{output.name}.training")
+    work = progress_folder(output)
     trainer = Trainer(Footage(folder, work / "cache"), work, device, seed)
     torch.manual_seed(seed)
     model = start.train().requires_grad_() if start else IAMVFI(Config())

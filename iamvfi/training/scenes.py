@@ -32,7 +32,9 @@ class Stage:
 
     def __init__(self, rng: Generator, size: int, t: float) -> None:
         self.rng, self.size, self.offsets = rng, size, (-t, 0.0, 1 - t)
-        self.grid = np.ascontiguousarray(np.indices((size, size), np.float32)[::-1].transpose(1, 2, 0))
+        self.grid = np.ascontiguousarray(
+            np.indices((size, size), np.float32)[::-1].transpose(1, 2, 0)
+        )
         self.frames: list[np.ndarray] = []
         self.velocity = np.zeros((size, size, 2), np.float32)
         self.figures = np.zeros((size, size), bool)
@@ -64,7 +66,11 @@ class Stage:
             velocity += bend
 
         # Living things and drawings change shape from key to key, and never match exactly.
-        wobble = min(0.12 * np.linalg.norm(shift), 4) * rng.random() * (not backdrop and rng.random() < 0.6)
+        wobble = (
+            min(0.12 * np.linalg.norm(shift), 4)
+            * rng.random()
+            * (not backdrop and rng.random() < 0.6)
+        )
         light = rng.normal(0, strain) * (not backdrop and rng.random() < 0.25)
         border = cv2.BORDER_REFLECT if backdrop else cv2.BORDER_CONSTANT
         for index, offset in enumerate(self.offsets):
@@ -143,7 +149,10 @@ def scene(artwork: Artwork, size: int) -> Sample:
         if rng.random() < 0.3:  # a limb of the figure before
             centre, shift = centre + rng.normal(0, size / 7, 2), shift + rng.normal(0, speed / 4, 2)
         else:
-            centre, shift = rng.uniform(0.05, 0.95, 2) * size, camera + rng.normal(0, 0.7 * speed, 2)
+            centre, shift = (
+                rng.uniform(0.05, 0.95, 2) * size,
+                camera + rng.normal(0, 0.7 * speed, 2),
+            )
         stage.add(artwork.figure(style), zoom, centre, shift, strain)
     for _ in range(rng.choice([0, 0, 1, 2])):  # small things that outrun their own width
         shift = camera + turning(rng.uniform(0, 2 * np.pi), log_uniform(rng, 6, size / 2))[0]
@@ -151,7 +160,13 @@ def scene(artwork: Artwork, size: int) -> Sample:
         stage.add(artwork.figure(style), zoom, rng.uniform(0.2, 0.8, 2) * size, shift, 0.12)
     if rng.random() < 0.08:  # something large that is in one key only
         shift = turning(rng.uniform(0, 2 * np.pi), rng.uniform(0.8, 2) * size)[0]
-        stage.add(artwork.figure(style), rng.uniform(0.4, 1), middle + shift * (t - rng.integers(2)), shift, 0.05)
+        stage.add(
+            artwork.figure(style),
+            rng.uniform(0.4, 1),
+            middle + shift * (t - rng.integers(2)),
+            shift,
+            0.05,
+        )
     if rng.random() < 0.08:
         drift = rng.normal(0, speed / 4, 2) if rng.random() < 0.4 else at_rest
         stage.add(artwork.overlay(), log_uniform(rng, 0.5, 1.2), middle, drift, 0)
@@ -160,6 +175,8 @@ def scene(artwork: Artwork, size: int) -> Sample:
     # Motion shows only at edges, and on blank paper it isn't defined at all.
     grey = cv2.cvtColor(stage.frames[1], cv2.COLOR_RGBA2GRAY)
     edges = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    certainty = np.minimum(edges / np.float32(24), 1) + np.float32(0.02 if style == "line" else 0.25)
+    certainty = np.minimum(edges / np.float32(24), 1) + np.float32(
+        0.02 if style == "line" else 0.25
+    )
     certainty += np.float32(0.1 if style == "line" else 0.6) * stage.figures
     return Sample(frames, t, np.dstack([stage.velocity, certainty]))

@@ -1,17 +1,19 @@
 """An endless supply of samples, sorted into the paper's three classes by TI (section 3.2)."""
 
+import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
 
 from ..complexity import CLASSES, classify, temporal_information, thirds
-from .artwork import Artwork
+from .artwork import Artwork, over
 from .footage import Footage, triplet
 from .sample import Sample
 from .scenes import scene
 
 POOL = 400
 """Recent samples kept in each class."""
+TITLED = 0.08
 USES = 3
 """Making a sample costs half as much as learning from it, so each is used this often on average."""
 
@@ -52,7 +54,17 @@ class Stream:
         kinds = rng.integers(len(CLASSES), size=count) if kind is None else [kind] * count
         return [turned(self.pools[k][rng.integers(self.capacity)], rng) for k in kinds]
 
+    def _titled(self, sample: Sample) -> Sample:
+        """The same footage under something that stands still."""
+        side = round(self.size * self.rng.uniform(1, 2.5))
+        title = cv2.resize(self.artwork.overlay(), (side, side), interpolation=cv2.INTER_AREA)
+        start = (side - self.size) // 2
+        title = title[start : start + self.size, start : start + self.size]
+        opaque = (cv2.cvtColor(frame, cv2.COLOR_RGB2RGBA) for frame in sample.frames)
+        return sample._replace(frames=np.stack([over(title, frame)[..., :3] for frame in opaque]))
+
     def _make(self) -> Sample:
         if self.rng.random() < self.real:
-            return triplet(self.clips, self.rng, self.size)
+            sample = triplet(self.clips, self.rng, self.size)
+            return self._titled(sample) if self.rng.random() < TITLED else sample
         return scene(self.artwork, self.size)

@@ -17,7 +17,9 @@ from .sound import Soundtrack
 from .video_in import open_video
 from .video_out import FORMATS, check_rate, write_video
 
-UNWRITTEN = (pictures.SUFFIXES | {".avi", ".m4v", ".mpg", ".wmv", ".mxf", ".exr", ".apng"}) - set(FORMATS)
+UNWRITTEN = (pictures.SUFFIXES | {".avi", ".m4v", ".mpg", ".wmv", ".mxf", ".exr", ".apng"}) - set(
+    FORMATS
+)
 
 
 def open_clip(path: Path, rate: Fraction | None = None) -> Clip:
@@ -66,7 +68,11 @@ class Share:
         frames = range(count) if self.frames is None else self.frames
         if frames.stop > count:
             raise InputError(f"The range ends at frame {frames.stop}, but the output has {count}.")
-        return frames[len(frames) * self.rank // self.processes : len(frames) * (self.rank + 1) // self.processes]
+        return frames[
+            len(frames) * self.rank // self.processes : len(frames)
+            * (self.rank + 1)
+            // self.processes
+        ]
 
 
 class Delivery:
@@ -90,20 +96,29 @@ class Delivery:
         inputs = {file.resolve() for file in clip.files}
         exists = InputError(f"{path} exists already. Choose another name, or pass --overwrite.")
         if path.exists() and any(path.samefile(other) for other in inputs):
-            raise InputError(f"{path} is the input, which is never overwritten. Choose another name.")
+            raise InputError(
+                f"{path} is the input, which is never overwritten. Choose another name."
+            )
         if path.suffix.lower() in FORMATS and not path.is_dir():
             check_rate(path, rate)
             if not share.whole:
-                raise InputError("A job in parts writes numbered PNGs. Give a folder as the output.")
+                raise InputError(
+                    "A job in parts writes numbered PNGs. Give a folder as the output."
+                )
             if path.exists() and not overwrite:
                 raise exists
             return
         if not path.is_dir() and (path.suffix.lower() in UNWRITTEN or path.exists()):
-            raise InputError(f"{path} can't be written. Give a folder, or a name that ends in {', '.join(FORMATS)}.")
+            raise InputError(
+                f"{path} can't be written. Give a folder, or a name that ends in "
+                f"{', '.join(FORMATS)}."
+            )
         self.sequence = PngSequence(path, count, digest(clip, settings), first_number)
         mingles = len(inputs) == len(clip) and all(file.parent == path.resolve() for file in inputs)
         if mingles or inputs & {file.resolve() for file in self.sequence.existing()}:
-            raise InputError(f"{path} holds the input, which is never overwritten. Choose another folder.")
+            raise InputError(
+                f"{path} holds the input, which is never overwritten. Choose another folder."
+            )
         self.wanted = self.sequence.missing(self.wanted, overwrite)
         if share.whole and not self.wanted:
             raise exists

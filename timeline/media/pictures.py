@@ -31,11 +31,15 @@ def opened(path: Path) -> Iterator[Image.Image]:
     except Image.DecompressionBombError as error:
         raise InputError(f"{path} is past the limit on picture size. Scale it down.") from error
     except (OSError, SyntaxError) as error:
-        raise InputError(f"{path} can't be read as a picture ({error}). Export it again.") from error
+        raise InputError(
+            f"{path} can't be read as a picture ({error}). Export it again."
+        ) from error
 
 
 def is_deep(image: Image.Image) -> bool:
-    return image.mode != "CMYK" and any(";16" in str(tile.args) for tile in getattr(image, "tile", ()))
+    return image.mode != "CMYK" and any(
+        ";16" in str(tile.args) for tile in getattr(image, "tile", ())
+    )
 
 
 def orientation(image: Image.Image) -> int:
@@ -45,7 +49,9 @@ def orientation(image: Image.Image) -> int:
 
 def upright(frame: Frame, exif: int) -> Frame:
     frame = frame.swapaxes(0, 1) if 5 <= exif <= 8 else frame
-    return np.ascontiguousarray(frame[:: -1 if exif in (3, 4, 7, 8) else 1, :: -1 if exif in (2, 3, 6, 7) else 1])
+    return np.ascontiguousarray(
+        frame[:: -1 if exif in (3, 4, 7, 8) else 1, :: -1 if exif in (2, 3, 6, 7) else 1]
+    )
 
 
 def read_picture(path: Path) -> Frame:
@@ -59,10 +65,15 @@ def read_picture(path: Path) -> Frame:
         shown: Image.Image | None = image
         if image.mode == "CMYK" and image.info.get("icc_profile"):
             profile = io.BytesIO(image.info["icc_profile"])
-            shown = ImageCms.profileToProfile(image, profile, ImageCms.createProfile("sRGB"), outputMode="RGB")
+            shown = ImageCms.profileToProfile(
+                image, profile, ImageCms.createProfile("sRGB"), outputMode="RGB"
+            )
         if shown is None or image.mode in ("F", "I"):
             raise InputError(f"{path} holds 32-bit values. Export it with 8 or 16 bits.")
-        return upright(np.array(shown.convert("RGBA" if image.has_transparency_data else "RGB")), orientation(image))
+        return upright(
+            np.array(shown.convert("RGBA" if image.has_transparency_data else "RGB")),
+            orientation(image),
+        )
 
 
 def open_pictures(paths: Sequence[Path], rate: Fraction = DEFAULT_RATE) -> Clip:
@@ -74,7 +85,9 @@ def open_pictures(paths: Sequence[Path], rate: Fraction = DEFAULT_RATE) -> Clip:
         with opened(path) as image:
             alpha, deep = alpha or image.has_transparency_data, deep or is_deep(image)
             # A PNG would be decoded whole to look for EXIF after its pixels.
-            turned = (image.format != "PNG" or "exif" in image.info) and 5 <= orientation(image) <= 8
+            turned = (image.format != "PNG" or "exif" in image.info) and 5 <= orientation(
+                image
+            ) <= 8
             sizes.setdefault(image.size[::-1] if turned else image.size, path)
         if len(sizes) > 1:
             told = " but ".join(f"{path} is {w}x{h}" for (w, h), path in sizes.items())
@@ -96,12 +109,19 @@ def numeric_order(path: Path) -> list[str | int]:
 
 
 def open_folder(folder: Path, rate: Fraction = DEFAULT_RATE) -> Clip:
-    paths = [p for p in folder.iterdir() if p.suffix.lower() in SUFFIXES and p.name[0] != "." and p.is_file()]
+    paths = [
+        p
+        for p in folder.iterdir()
+        if p.suffix.lower() in SUFFIXES and p.name[0] != "." and p.is_file()
+    ]
     if not paths:
         raise InputError(f"There are no pictures in {folder}. Give a folder of frames, or a video.")
     # Beside a numbered sequence, a picture with no number is a thumbnail or a reference.
     numbered = [path for path in paths if len(numeric_order(path)) > 1]
-    paths = sorted(numbered if len(numbered) > len(paths) / 2 and len(numbered) > 1 else paths, key=numeric_order)
+    paths = sorted(
+        numbered if len(numbered) > len(paths) / 2 and len(numbered) > 1 else paths,
+        key=numeric_order,
+    )
     for before, after in pairwise(paths):
         if numeric_order(before) == numeric_order(after):
             raise InputError(f"{before} and {after.name} are the same frame. Move one away.")

@@ -49,11 +49,15 @@ def samples(file: InputContainer, stream: av.AudioStream, start: Fraction) -> It
         yield np.zeros((channels, BLOCK), np.float32)
 
 
-def retimed(blocks: Iterator[np.ndarray], track: Soundtrack, seconds: Fraction) -> Iterator[np.ndarray]:
+def retimed(
+    blocks: Iterator[np.ndarray], track: Soundtrack, seconds: Fraction
+) -> Iterator[np.ndarray]:
     """Sound that follows the picture's speed as tape would, so slow motion lowers its pitch."""
     held, offset, total = next(blocks), 0, round(seconds * RATE)
     for first in range(0, total, BLOCK):
-        where = np.interp(np.arange(first, min(first + BLOCK, total)), track.played * RATE, track.source * RATE)
+        where = np.interp(
+            np.arange(first, min(first + BLOCK, total)), track.played * RATE, track.source * RATE
+        )
         parts, end = [held], offset + held.shape[1]
         while end <= where[-1] + 1:
             parts.append(next(blocks))
@@ -63,14 +67,18 @@ def retimed(blocks: Iterator[np.ndarray], track: Soundtrack, seconds: Fraction) 
         yield np.stack([np.interp(where, known, channel) for channel in held]).astype(np.float32)
 
 
-def copied(file: InputContainer, stream: av.AudioStream, to: av.AudioStream, seconds: Fraction) -> Iterator[av.Packet]:
+def copied(
+    file: InputContainer, stream: av.AudioStream, to: av.AudioStream, seconds: Fraction
+) -> Iterator[av.Packet]:
     for packet in file.demux(stream):
         if packet.dts is not None and packet.dts * packet.time_base < seconds:
             packet.stream = to
             yield packet
 
 
-def encoded(blocks: Iterator[np.ndarray], to: av.AudioStream, layout: av.AudioLayout) -> Iterator[av.Packet]:
+def encoded(
+    blocks: Iterator[np.ndarray], to: av.AudioStream, layout: av.AudioLayout
+) -> Iterator[av.Packet]:
     position = 0
     for block in blocks:
         frame = av.AudioFrame.from_ndarray(block, "fltp", layout.name)
@@ -93,20 +101,28 @@ def tracks(
         content = source.read()
 
     def reopened() -> InputContainer:
-        return stack.enter_context(opened(source if isinstance(source, Path) else io.BytesIO(content)))
+        return stack.enter_context(
+            opened(source if isinstance(source, Path) else io.BytesIO(content))
+        )
 
     found = []
     for index in [s.index for s in reopened().streams.audio if s.codec_context is not None]:
         file = reopened()
         stream = next(s for s in file.streams.audio if s.index == index)
         name = stream.codec_context.codec.canonical_name
-        if track.untouched and name in (("opus", "vorbis") if codec == "libopus" else ("aac", "mp3", "ac3", codec)):
-            found.append(copied(file, stream, output.add_stream_from_template(stream, opaque=True), seconds))
+        if track.untouched and name in (
+            ("opus", "vorbis") if codec == "libopus" else ("aac", "mp3", "ac3", codec)
+        ):
+            found.append(
+                copied(file, stream, output.add_stream_from_template(stream, opaque=True), seconds)
+            )
             continue
         # Files that state only a number of channels get the usual layout for that number.
         layout = av.AudioLayout(f"{stream.layout.nb_channels}c")
         to = output.add_stream(codec, RATE, layout=layout.name)
         assert isinstance(to, av.AudioStream)
         to.bit_rate = 96_000 * layout.nb_channels
-        found.append(encoded(retimed(samples(file, stream, track.sound.start), track, seconds), to, layout))
+        found.append(
+            encoded(retimed(samples(file, stream, track.sound.start), track, seconds), to, layout)
+        )
     return found

@@ -33,7 +33,9 @@ def opened(source: Path | BinaryIO) -> Iterator[InputContainer]:
             source.seek(0)
         # An absolute path is never taken for a URL, and a playlist may name only other files.
         target = str(source.absolute()) if isinstance(source, Path) else source
-        with av.open(target, "r", metadata_errors="ignore", options={"protocol_whitelist": "file"}) as file:
+        with av.open(
+            target, "r", metadata_errors="ignore", options={"protocol_whitelist": "file"}
+        ) as file:
             yield file
     except FileNotFoundError as error:
         raise InputError(f"{name_of(source)} does not exist. Check its name.") from error
@@ -50,7 +52,9 @@ def stated_end(file: InputContainer) -> Fraction:
     if stream.duration and stream.time_base:
         return (stream.duration + (stream.start_time or 0)) * stream.time_base
     if clock := stream.metadata.get("DURATION"):
-        return sum((Fraction(part) * 60**i for i, part in enumerate(clock.split(":")[::-1])), Fraction(0))
+        return sum(
+            (Fraction(part) * 60**i for i, part in enumerate(clock.split(":")[::-1])), Fraction(0)
+        )
     return Fraction(0)
 
 
@@ -67,12 +71,18 @@ def timestamps(file: InputContainer, name: str) -> list[int]:
     if not stamps or not stream.time_base:
         raise InputError(f"{name} has no timed frames. Export it again as MP4, MOV or WebM.")
     missing = stated_end(file) - end * stream.time_base
-    if packets < stream.frames and missing > 0 or not stream.frames and missing > Fraction(1, 4):
-        raise InputError(f"{name} is cut short after {len(stamps)} frames. Copy or export it again.")
+    if (packets < stream.frames and missing > 0) or (
+        not stream.frames and missing > Fraction(1, 4)
+    ):
+        raise InputError(
+            f"{name} is cut short after {len(stamps)} frames. Copy or export it again."
+        )
     return sorted(set(stamps))
 
 
-def decoded(source: Path | BinaryIO, stamp: int, seek: bool) -> Generator[av.VideoFrame, None, None]:
+def decoded(
+    source: Path | BinaryIO, stamp: int, seek: bool
+) -> Generator[av.VideoFrame, None, None]:
     """The frames from a timestamp on."""
     with opened(source) as file:
         stream = file.streams.video[0]
@@ -124,7 +134,9 @@ def open_video(source: Path | BinaryIO, start: float = 0, duration: float = 0) -
         raise InputError(f"{name} has no frame that can be decoded. Copy or export it again.")
     parts = sample.format.components
     alpha = any(part.is_alpha for part in parts) or sample.format.has_palette
-    layout = [["rgb24", "rgba"], ["rgb48le", "rgba64le"]][max(part.bits for part in parts) > 8][alpha]
+    layout = [["rgb24", "rgba"], ["rgb48le", "rgba64le"]][max(part.bits for part in parts) > 8][
+        alpha
+    ]
     turns, aspect = round(sample.rotation / 90), aspect or Fraction(1)
     aspect = 1 / aspect if turns % 2 else aspect
 
@@ -132,7 +144,9 @@ def open_video(source: Path | BinaryIO, start: float = 0, duration: float = 0) -
         converter = VideoReformatter()
         with closing(frames(index)) as found:
             for _, frame in zip(range(index, len(stamps)), found, strict=False):
-                rgb = converter.reformat(frame, sample.width, sample.height, layout, interpolation=EXACT)
+                rgb = converter.reformat(
+                    frame, sample.width, sample.height, layout, interpolation=EXACT
+                )
                 yield np.ascontiguousarray(np.rot90(rgb.to_ndarray(), turns))
 
     tags_ = sample.colorspace, sample.color_range, sample.color_primaries, sample.color_trc

@@ -38,9 +38,13 @@ FORMATS = {
     ".mp4": Format("libx264", H264, {"movflags": "+faststart"}, "aac", alpha=False, fastest=10_000),
     ".mkv": Format("libx264", H264, sound="aac", alpha=False),
     ".webm": Format("libvpx-vp9", VP9, sound="libopus"),
-    ".mov": Format("prores_ks", {"profile": "4444", "qscale": "3"}, sound="pcm_s24le", fastest=10_000),
+    ".mov": Format(
+        "prores_ks", {"profile": "4444", "qscale": "3"}, sound="pcm_s24le", fastest=10_000
+    ),
     ".gif": Format("gif", container_options={"loop": "0"}, fastest=50),
-    ".webp": Format("libwebp_anim", {"lossless": "1", "compression_level": "1"}, {"loop": "0"}, fastest=90),
+    ".webp": Format(
+        "libwebp_anim", {"lossless": "1", "compression_level": "1"}, {"loop": "0"}, fastest=90
+    ),
 }
 MATRICES = {1: "ITU709", 4: "FCC", 7: "SMPTE240M", 9: "BT2020", 10: "BT2020"}
 """FFmpeg's names for a Signal's matrix. It reads every other as BT.601."""
@@ -79,7 +83,9 @@ def paletted(frame: Frame) -> av.VideoFrame:
     return av.VideoFrame.from_ndarray((indices, palette), "pal8")  # type: ignore[arg-type]
 
 
-def add_picture(output: OutputContainer, kind: Format, first: Frame, rate: Fraction, signal: Signal) -> av.VideoStream:
+def add_picture(
+    output: OutputContainer, kind: Format, first: Frame, rate: Fraction, signal: Signal
+) -> av.VideoStream:
     stream = output.add_stream(kind.codec, rate, dict(kind.options))
     assert isinstance(stream, av.VideoStream)
     stream.height, stream.width = first.shape[:2]
@@ -97,7 +103,9 @@ def add_picture(output: OutputContainer, kind: Format, first: Frame, rate: Fract
 def for_stream(frame: Frame, stream: av.VideoStream, converter: VideoReformatter) -> av.VideoFrame:
     if stream.pix_fmt == "pal8":
         return paletted(frame)
-    layout = [["rgb24", "rgba"], ["rgb48le", "rgba64le"]][frame.dtype == np.uint16][frame.shape[2] == 4]
+    layout = [["rgb24", "rgba"], ["rgb48le", "rgba64le"]][frame.dtype == np.uint16][
+        frame.shape[2] == 4
+    ]
     rgb, context = av.VideoFrame.from_ndarray(frame, layout), stream.codec_context
     if stream.pix_fmt == "bgra":
         return converter.reformat(rgb, format="bgra")
@@ -115,22 +123,30 @@ def write_video(
     frames: Iterable[Frame],
     count: int,
     rate: Fraction,
-    signal: Signal = Signal(),
+    signal: Signal,
     soundtrack: Soundtrack | None = None,
 ) -> None:
     """Write `count` 8- or 16-bit frames. A format without alpha shows them over white."""
     kind, rate = FORMATS[path.suffix.lower()], rate.limit_denominator(100_000)
     check_rate(path, rate)
     pictures: Iterator[Frame] = (
-        frame if kind.alpha or frame.shape[2] == 3 else to_frame(flattened(to_tensor(frame), WHITE), frame.dtype)
+        frame
+        if kind.alpha or frame.shape[2] == 3
+        else to_frame(flattened(to_tensor(frame), WHITE), frame.dtype)
         for frame in frames
     )
     first, converter = next(pictures), VideoReformatter()
     try:
         with replacing(path) as scratch, ExitStack() as stack:
-            output = stack.enter_context(av.open(str(scratch.absolute()), "w", options=dict(kind.container_options)))
+            output = stack.enter_context(
+                av.open(str(scratch.absolute()), "w", options=dict(kind.container_options))
+            )
             stream = add_picture(output, kind, first, rate, signal)
-            sounds = tracks(soundtrack, output, kind.sound, count / rate, stack) if soundtrack and kind.sound else []
+            sounds = (
+                tracks(soundtrack, output, kind.sound, count / rate, stack)
+                if soundtrack and kind.sound
+                else []
+            )
             for index, frame in enumerate(chain([first], pictures)):
                 picture = for_stream(frame, stream, converter)
                 picture.pts, picture.time_base = index, 1 / rate
@@ -145,5 +161,6 @@ def write_video(
                 output.mux(packet)
     except av.FFmpegError as error:
         raise InputError(
-            f"{path} could not be written ({error.strerror}). Free some space, or choose another format."
+            f"{path} could not be written ({error.strerror}). Free some space, or choose another "
+            "format."
         ) from error

@@ -1,0 +1,124 @@
+"""Does FCVG learn to follow its conditions? The paper's Table 3 and Figure 8, in small.
+
+Trains a miniature UNet and ControlNeXt from scratch on moving discs with the pack's own trainer,
+samples with the pack's own sampler, and measures where the disc is. A fixed 8x average stands in
+for the VAE, and a constant for CLIP.
+
+    python benchmarks/miniature.py FOLDER [STEPS]
+"""
+
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import torch
+import torch.nn.functional as F
+from accelerate import Accelerator
+from diffusers import UNetSpatioTemporalConditionModel
+from torch import nn
+
+from inbetween.cli.common import progress
+from inbetween.fcvg.conditions import draw_condition, gap_colours
+from inbetween.fcvg.diffusion.coding import Anchors, decode
+from inbetween.fcvg.diffusion.controlnext import ControlNeXt
+from inbetween.fcvg.diffusion.economy import skip_cross_attention
+from inbetween.fcvg.diffusion.models import Models, Runtime
+from inbetween.fcvg.diffusion.sampler import Sampling, sample
+from inbetween.fcvg.direction import Guide
+from inbetween.fcvg.poses.people import nobody, paired
+from inbetween.fcvg.training.examples import make_example
+from inbetween.fcvg.training.finetune import Tuning, finetune
+from inbetween.timeline.curves import EASES
+
+SIZE, FRAMES, RADIUS, GAIN = (32, 96), 5, 8, 5
+CORNERS = RADIUS * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+OUTLINE = np.stack([CORNERS, np.roll(CORNERS, 1, 0)], 1)
+
+
+class Averaging(nn.Module):
+    def encode(self, x):
+        latents = F.pad(GAIN * F.avg_pool2d(x + 1, 8), (0, 0, 0, 0, 0, 1))
+        return SimpleNamespace(latent_dist=SimpleNamespace(mode=lambda: latents))
+
+    def decode(self, latents, frames):
+        pictures = F.interpolate(latents[:, :3] / GAIN - 1, scale_factor=8, mode="bilinear")
+        return SimpleNamespace(sample=pictures)
+
+
+class Constant(nn.Module):
+    def forward(self, x):
+        return SimpleNamespace(image_embeds=torch.ones(len(x), 8))
+
+
+def miniature():
+    torch.manual_seed(0)
+    unet = UNetSpatioTemporalConditionModel(
+        down_block_types=["DownBlockSpatioTemporal", "CrossAttnDownBlockSpatioTemporal"],
+        up_block_types=["CrossAttnUpBlockSpatioTemporal", "UpBlockSpatioTemporal"],
+        block_out_channels=[32, 64],
+        num_attention_heads=[1, 2],
+        layers_per_block=1,
+        cross_attention_dim=8,
+    )
+    skip_cross_attention(unet)
+    models = Models(unet, ControlNeXt(8, 32), Averaging(), Constant())
+    return Runtime(models, torch.device("cpu"), torch.float32)
+
+
+def clip(runtime, rng, positions):
+    """A disc that crosses the picture with this spacing, and its true centres."""
+    xs = rng.permutation([rng.uniform(10, 30), rng.uniform(66, 86)])
+    start, end = np.c_[xs, rng.uniform(11, 21, 2)]
+    centres, colour = start + np.outer(positions, end - start), rng.integers(120, 256, 3).tolist()
+    frames = np.zeros((FRAMES, *SIZE, 3), np.uint8)
+    for frame, centre in zip(frames, centres, strict=True):
+        cv2.circle(frame, (16 * centre).astype(int).tolist(), 16 * RADIUS, colour, -1, 16, 4)
+    guide = Guide(SIZE, np.stack([OUTLINE + start, OUTLINE + end], 1), paired(nobody(), nobody()))
+    colours = gap_colours(guide, int(rng.integers(1000)))
+    drawn = np.stack([draw_condition(guide, position, colours) for position in positions])
+    return make_example(runtime, frames, drawn), centres
+
+
+def position_error(runtime, ease, conditioned, clips=12):
+    rng, errors = np.random.default_rng(1), []
+    for _ in range(clips):
+        example, centres = clip(runtime, rng, [ease(t) for t in np.linspace(0, 1, FRAMES)])
+        noise = torch.from_numpy(rng.standard_normal(example.latents.shape, np.float32))
+        conditions = example.conditions / 255 if conditioned else None
+        anchors = Anchors(example.embeddings, example.pictures)
+        frames = decode(runtime, sample(runtime, anchors, conditions, noise, Sampling(steps=12)))
+        light = frames.mean(1).numpy()
+        for plane, centre in zip(light[1:-1], centres[1:-1], strict=True):
+            found = cv2.moments((plane - plane.max() / 2).clip(0) + 1e-9)
+            errors.append(
+                np.hypot(*(np.array([found["m10"], found["m01"]]) / found["m00"] - centre))
+            )
+    return np.mean(errors)
+
+
+def main(folder, steps):
+    runtime, rng = miniature(), np.random.default_rng(0)
+    spacings = ([0, *np.sort(rng.random(FRAMES - 2)), 1] for _ in range(1500))
+    examples = [clip(runtime, rng, spacing)[0] for spacing in spacings]
+    tuning = Tuning(steps, rate=1e-3, batch=8, whole_unet=True)
+    finetune(
+        Accelerator(cpu=True),
+        runtime.models,
+        examples.__getitem__,
+        len(examples),
+        folder,
+        tuning,
+        progress,
+    )
+    print("Mean position error in pixels\ntiming    with conditions  without")
+    for name in ("linear", "ease-in", "ease-out"):
+        errors = [
+            position_error(runtime, EASES[name], conditioned) for conditioned in (True, False)
+        ]
+        print(f"{name:9} {errors[0]:15.2f} {errors[1]:8.2f}")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 1500)

@@ -1,0 +1,48 @@
+"""The matcher and the pose finder that a command's options ask for."""
+
+from argparse import Namespace
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from ..fcvg.lines.builtin import BuiltInMatcher
+from ..fcvg.lines.gluestick import GlueStickMatcher
+from ..fcvg.lines.matches import Matcher
+from ..fcvg.model_files import DETECTOR, GLUESTICK, POSE, SUPERPOINT, SVD, Library, ModelFile
+from ..fcvg.poses.dwpose import DWPose
+from ..iamvfi import Interpolator
+from ..timeline.errors import InputError
+from .common import device_named, progress, say
+
+
+def library_for(arguments: Namespace) -> Library:
+    return Library.at(arguments.models, may_download=arguments.download, progress=progress)
+
+
+def svd_and(arguments: Namespace, *files: ModelFile) -> list[Path]:
+    if arguments.svd and not arguments.svd.exists():
+        raise InputError(f"{arguments.svd} does not exist. Check its name.")
+    library = library_for(arguments)
+    return (
+        [arguments.svd, *library.require(*files)] if arguments.svd else library.require(SVD, *files)
+    )
+
+
+def matcher_for(arguments: Namespace, interpolator: Interpolator) -> Matcher:
+    if arguments.matcher == "built-in":
+        return BuiltInMatcher(interpolator)
+    return GlueStickMatcher(*library_for(arguments).require(GLUESTICK, SUPERPOINT)).to(
+        device_named(arguments.device)
+    )
+
+
+def pose_finder_for(arguments: Namespace) -> Callable[[np.ndarray], np.ndarray] | None:
+    if not (arguments.pose or arguments.whole_frame):
+        return None
+    device = device_named(arguments.device)
+    detector, pose = library_for(arguments).require(DETECTOR, POSE)
+    finder = DWPose(detector, pose, device.index if device.type == "cuda" else None)
+    say(finder.where)
+    return partial(finder, whole_frame=arguments.whole_frame)

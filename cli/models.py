@@ -1,0 +1,31 @@
+"""`inbetween models`"""
+
+from argparse import Namespace
+
+from ..fcvg.model_files import CATALOGUE, Library
+from ..iamvfi.checkpoint import SHIPPED
+from ..timeline.errors import InputError
+from .common import progress, say
+
+
+def run(arguments: Namespace) -> None:
+    library, named = (
+        Library.at(arguments.models, may_download=True, progress=progress),
+        {file.name: file for file in CATALOGUE},
+    )
+    for name in arguments.download:
+        if name not in named:
+            raise InputError(f"There is no model file {name!r}. Choose from {', '.join(named)}.")
+    library.require(*(named[name] for name in arguments.download))
+    say(
+        f"{SHIPPED.name}: IAM-VFI\n  at      {SHIPPED}\n  source  comes with Inbetween\n  terms   "
+        "MIT"
+    )
+    for file in CATALOGUE:
+        place = library.find(file) or f"MISSING: put it in {library.folders(file.folder)[0]}"
+        say(
+            f"\n{file.name}: {file.purpose}\n  at      {place}\n  source  {file.source}\n  terms  "
+            f" {file.terms}"
+        )
+        if file.sha256:
+            say(f"  sha256  {file.sha256} (another project's pin, not confirmed by us)")

@@ -1,0 +1,1 @@
+"""Fine-tuning for FCVG. Inference never imports this package."""

@@ -1,0 +1,33 @@
+"""The ComfyUI nodes. They only translate: the work is done by the other packages."""
+
+from .conditions import ConditionInterpolator
+from .draft import Draft
+from .fcvg import FCVGLoader, FCVGSampler
+from .footage import IAMVFI, RetimeVideo
+from .host import ComfyExtension, register_folders
+from .keys import ExampleKeys, Keys
+from .matching import LineMatcher, PoseExtractor
+from .timing import PinList, TimingChart
+from .viewer import MCMViewer
+
+NODES = [
+    Keys,
+    ExampleKeys,
+    TimingChart,
+    PinList,
+    LineMatcher,
+    PoseExtractor,
+    ConditionInterpolator,
+    Draft,
+    FCVGLoader,
+    FCVGSampler,
+    IAMVFI,
+    RetimeVideo,
+    MCMViewer,
+]
+
+
+class InbetweenExtension(ComfyExtension):
+    async def get_node_list(self) -> list[type]:
+        register_folders()
+        return list(NODES)

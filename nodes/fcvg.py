@@ -1,0 +1,258 @@
+"""FCVG's loader and sampler. diffusers takes seconds to import, so it waits until they run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from ..fcvg.conditions import MODEL_FRAMES, MODEL_MEGAPIXELS
+from ..fcvg.model_files import CONTROLNEXT, SVD, TUNED_UNET, ModelFile
+from ..timeline.chart import Chart, make_chart
+from . import engines, host, sockets
+from .host import io
+from .images import Collector, Frames
+
+if TYPE_CHECKING:
+    from ..fcvg.diffusion.models import Models
+
+LATENT_COLOURS = (
+    (0.35, 0.23, 0.32),
+    (0.33, 0.50, 0.24),
+    (-0.28, 0.18, 0.27),
+    (-0.21, -0.26, -0.72),
+)
+"""Roughly the colour that each latent channel stands for."""
+
+
+@dataclass(frozen=True)
+class Loaded:
+    models: "Models"
+    patchers: dict[str, Any]
+
+
+def diffusers_folders() -> dict[str, Path]:
+    found = (
+        path.parent.parent
+        for root in host.folders("diffusers")
+        for path in root.glob("*/image_encoder/config.json")
+    )
+    return {f"diffusers/{path.name}": path for path in found}
+
+
+def choices(file: ModelFile) -> list[str]:
+    """The usual name comes first even if it is missing, so that running says where to get it."""
+    return list(dict.fromkeys([file.name, *host.file_names(file.folder)]))
+
+
+class FCVGLoader(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        return io.Schema(
+            node_id="InbetweenFCVGLoader",
+            display_name="Load FCVG",
+            category=host.CATEGORY,
+            description="Loads Stable Video Diffusion with FCVG's two files. It never uses the "
+            "network.",
+            inputs=[
+                io.Combo.Input(
+                    "svd",
+                    [*choices(SVD), *diffusers_folders()],
+                    tooltip="SVD-XT 1.1: its single file in models/checkpoints, or its folder in "
+                    "models/diffusers.",
+                ),
+                io.Combo.Input(
+                    "unet",
+                    choices(TUNED_UNET),
+                    tooltip="FCVG's unet.safetensors, in models/inbetween.",
+                ),
+                io.Combo.Input(
+                    "controlnext",
+                    choices(CONTROLNEXT),
+                    tooltip="FCVG's controlnext.safetensors, in models/inbetween.",
+                ),
+            ],
+            outputs=[sockets.Model.Output("model")],
+        )
+
+    @classmethod
+    def execute(cls, svd: str, unet: str, controlnext: str) -> Any:
+        folder = diffusers_folders().get(svd)
+        files = [
+            replace(file, name=name)
+            for file, name in ((SVD, svd), (TUNED_UNET, unet), (CONTROLNEXT, controlnext))
+        ]
+        library = replace(host.library(), download_hint="")
+        paths = [folder, *library.require(*files[1:])] if folder else library.require(*files)
+        from ..fcvg.diffusion.models import load_models
+
+        models = load_models(*paths)
+        if host.svd_precision() != torch.float32:
+            for name in ("clip", "denoiser"):
+                models.parts()[name].to(host.svd_precision())
+        return io.NodeOutput(
+            Loaded(models, {name: host.managed(part) for name, part in models.parts().items()})
+        )
+
+
+def watcher(total: int) -> Callable[[Tensor | None], None]:
+    """Cancels, moves the bar, and previews the middle frame of each step's estimate."""
+    bar = host.ProgressBar(total)
+
+    def watch(clean: Tensor | None) -> None:
+        host.check_cancelled()
+        if clean is not None:
+            colours = clean[len(clean) // 2].permute(1, 2, 0).float().cpu() @ torch.tensor(
+                LATENT_COLOURS
+            )
+            picture = Image.fromarray(
+                (127.5 * (colours + 1)).nan_to_num().clamp(0, 255).byte().numpy()
+            )
+            bar.update_absolute(bar.current + 1, total, ("JPEG", picture, 512))
+
+    return watch
+
+
+class FCVGSampler(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        return io.Schema(
+            node_id="InbetweenFCVGSampler",
+            display_name="FCVG Sampler",
+            category=host.CATEGORY,
+            description="Draws the frames between keys with Stable Video Diffusion, following the "
+            "conditions.",
+            search_aliases=["generative inbetweening", "svd keyframes", "first last frame"],
+            inputs=[
+                sockets.Model.Input("model", tooltip="From Load FCVG."),
+                sockets.keys(),
+                io.Image.Input(
+                    "conditions",
+                    optional=True,
+                    tooltip="From the Condition Interpolator, painted over or not. Without them "
+                    "the model chooses the motion.",
+                ),
+                sockets.timing(),
+                sockets.transparency(),
+                io.Int.Input(
+                    "seed",
+                    default=0,
+                    min=0,
+                    max=2**53,
+                    control_after_generate=True,
+                    tooltip="Another seed gives other inbetweens in every gap.",
+                ),
+                io.String.Input(
+                    "takes",
+                    default="1",
+                    tooltip="A number for each gap, like 1, 2, 1. Change one to redo that gap "
+                    "alone.",
+                ),
+                io.Int.Input(
+                    "steps",
+                    default=25,
+                    min=1,
+                    max=1000,
+                    tooltip="More steps take longer and draw more cleanly.",
+                ),
+                io.Float.Input(
+                    "control_weight",
+                    default=1.0,
+                    min=0,
+                    max=10,
+                    step=0.05,
+                    tooltip="How firmly the frames follow the conditions.",
+                ),
+                io.Float.Input(
+                    "guidance",
+                    default=3.0,
+                    min=0,
+                    max=30,
+                    step=0.1,
+                    tooltip="How firmly the frames resemble the keys.",
+                ),
+                io.Int.Input(
+                    "motion_bucket",
+                    default=127,
+                    min=0,
+                    max=1023,
+                    advanced=True,
+                    tooltip="How much motion the model expects.",
+                ),
+                io.Int.Input(
+                    "fps",
+                    default=7,
+                    min=1,
+                    max=120,
+                    advanced=True,
+                    tooltip="The frame rate that the model is told. It doesn't change the number "
+                    "of frames.",
+                ),
+                io.Boolean.Input(
+                    "finish",
+                    default=True,
+                    tooltip="Give the frames the keys' colour and fine detail, and decode without "
+                    "flicker.",
+                ),
+                io.Float.Input(
+                    "megapixels",
+                    default=MODEL_MEGAPIXELS,
+                    min=0.004,
+                    max=4,
+                    step=0.001,
+                    advanced=True,
+                    tooltip="The size sampled at. The model knows 0.59 best. The result is always "
+                    "the keys' size.",
+                ),
+                io.Int.Input(
+                    "model_frames",
+                    default=MODEL_FRAMES,
+                    min=2,
+                    max=64,
+                    advanced=True,
+                    tooltip="Frames sampled in each gap. The model knows 25. The chart decides "
+                    "how many you get.",
+                ),
+            ],
+            outputs=sockets.pictures_out(),
+        )
+
+    @classmethod
+    def execute(
+        cls,
+        model: Loaded,
+        keys: Tensor,
+        seed: int,
+        takes: str,
+        finish: bool,
+        megapixels: float,
+        model_frames: int,
+        conditions: Tensor | None = None,
+        timing: Chart | None = None,
+        mask: Tensor | None = None,
+        **sampling: Any,
+    ) -> Any:
+        from ..fcvg.diffusion.engine import Film, Shot
+        from ..fcvg.diffusion.models import Runtime
+        from ..fcvg.diffusion.sampler import Sampling
+
+        source, drawn = Frames(keys, mask), None if conditions is None else Frames(conditions)
+        chart = timing or make_chart(len(source))
+        shot = Shot(Sampling(**sampling), seed, takes, finish, megapixels, model_frames)
+        runtime = Runtime(
+            model.models,
+            host.device(),
+            host.svd_precision(),
+            lambda part, memory: host.load(model.patchers[part], memory),
+        )
+        film = Film(
+            runtime,
+            lambda: engines.interpolator(source.size),
+            shot,
+            watcher(shot.sampling.steps * len(chart.curves)),
+        )
+        frames = film.frames(source, chart, drawn)
+        return io.NodeOutput(*Collector(source, len(chart.cells)).fill(frames))

@@ -1,0 +1,89 @@
+"""Where keys come from."""
+
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor
+
+from ..timeline.clip import with_opaque_alpha
+from ..timeline.errors import InputError
+from ..timeline.media.pictures import open_folder
+from . import host
+from .host import io
+from .images import Frames, as_images
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+MOST_SOCKETS = 50
+
+
+class Keys(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        def growing(name: str, socket: Any, least: int, tooltip: str) -> Any:
+            template = io.Autogrow.TemplatePrefix(
+                socket(name, tooltip=tooltip), name, least, MOST_SOCKETS
+            )
+            return io.Autogrow.Input(f"{name}s", template, optional=not least, tooltip=tooltip)
+
+        return io.Schema(
+            node_id="InbetweenKeys",
+            display_name="Keys",
+            category=host.CATEGORY,
+            description="Puts pictures in order as keys, with their transparency. It never "
+            "resizes one.",
+            inputs=[
+                growing("key", io.Image.Input, 2, "The keys, in order."),
+                growing(
+                    "mask",
+                    io.Mask.Input,
+                    0,
+                    "The transparency of the key with the same number, from Load Image.",
+                ),
+            ],
+            outputs=[io.Image.Output("keys")],
+        )
+
+    @classmethod
+    def execute(cls, keys: dict[str, Tensor], masks: dict[str, Tensor] | None = None) -> Any:
+        batches = {
+            name: Frames(images, (masks or {}).get(name.replace("key", "mask")))
+            for name, images in keys.items()
+        }
+        sizes = {frames.size: name for name, frames in batches.items()}
+        if len(sizes) > 1:
+            told = " but ".join(
+                f"{name} is {width}x{height}" for (height, width), name in sizes.items()
+            )
+            raise InputError(f"The keys differ in size: {told}. Give them all one size.")
+        frames = [frame for batch in batches.values() for frame in batch]
+        alpha = any(frame.shape[2] == 4 for frame in frames)
+        return io.NodeOutput(
+            as_images([with_opaque_alpha(frame) if alpha else frame for frame in frames])
+        )
+
+
+class ExampleKeys(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        return io.Schema(
+            node_id="InbetweenExampleKeys",
+            display_name="Example Keys",
+            category=host.CATEGORY,
+            description="Drawings that come with the pack, to try things on.",
+            inputs=[
+                io.Combo.Input(
+                    "example",
+                    ["kite", "cel"],
+                    tooltip="kite is three keys over a landscape; cel is the kite alone, with "
+                    "alpha.",
+                ),
+                io.Int.Input(
+                    "count", default=2, min=2, max=3, tooltip="How many of its keys to use."
+                ),
+            ],
+            outputs=[io.Image.Output("keys")],
+        )
+
+    @classmethod
+    def execute(cls, example: str, count: int) -> Any:
+        return io.NodeOutput(as_images(list(open_folder(EXAMPLES / example).read(0))[:count]))

@@ -1,0 +1,153 @@
+"""What the keys have in common: lines and people."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor
+
+from ..fcvg.lines.builtin import BuiltInMatcher
+from ..fcvg.lines.gluestick import GlueStickMatcher
+from ..fcvg.lines.matches import MATCHERS, Matcher, match_keys
+from ..fcvg.model_files import DETECTOR, GLUESTICK, POSE, SUPERPOINT
+from ..fcvg.pictures import opaque
+from ..fcvg.poses.dwpose import DWPose
+from ..fcvg.poses.people import Poses, from_openpose
+from ..fcvg.previews import show_matches, show_poses
+from ..timeline.errors import InputError
+from . import engines, host, sockets
+from .host import io
+from .images import Frames, as_images
+
+ANALYSED = (576, 1024)
+
+
+@lru_cache(1)
+def managed_gluestick(paths: tuple[Path, ...], changed: tuple[int, ...]) -> Any:
+    return host.managed(GlueStickMatcher(*paths))
+
+
+def matcher_named(name: str, download: bool) -> Matcher:
+    if name == "built-in":
+        return BuiltInMatcher(engines.interpolator(ANALYSED))
+    paths = tuple(host.library(download).require(GLUESTICK, SUPERPOINT))
+    patcher = managed_gluestick(paths, tuple(path.stat().st_mtime_ns for path in paths))
+    host.load(patcher, 2**30)
+    return patcher.model
+
+
+class LineMatcher(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        return io.Schema(
+            node_id="InbetweenLineMatcher",
+            display_name="Line Matcher",
+            category=host.CATEGORY,
+            description="Finds which lines of each key become which lines of the next, and shows "
+            "them in the same colours.",
+            search_aliases=["gluestick", "match lines"],
+            inputs=[
+                sockets.keys(),
+                io.Combo.Input(
+                    "matcher",
+                    list(MATCHERS),
+                    tooltip="built-in needs no download and is free for any work. gluestick is "
+                    "the paper's; its SuperPoint weights are for non-commercial use only.",
+                ),
+                io.Boolean.Input(
+                    "loop",
+                    default=False,
+                    tooltip="Also match the last key to the first, for a chart that loops.",
+                ),
+                sockets.download(),
+                io.Mask.Input(
+                    "ignore",
+                    optional=True,
+                    tooltip="White where matches are to be dropped. One mask, or one for each key.",
+                ),
+            ],
+            outputs=[
+                sockets.Matches.Output("matches"),
+                io.Image.Output("preview"),
+                io.String.Output("report"),
+            ],
+            hidden=[io.Hidden.unique_id],
+        )
+
+    @classmethod
+    def execute(
+        cls, keys: Tensor, matcher: str, loop: bool, download: bool, ignore: Tensor | None = None
+    ) -> Any:
+        frames = Frames(keys)
+        masks = (
+            []
+            if ignore is None
+            else list(ignore.reshape(-1, *ignore.shape[-2:]).float().cpu().numpy() > 0.5)
+        )
+        matches = match_keys(
+            frames, matcher_named(matcher, download), loop=loop, masks=masks, progress=host.progress
+        )
+        host.tell(cls, matches.report())
+        preview = as_images(show_matches(frames, matches))
+        return io.NodeOutput(
+            matches, preview, matches.report(), ui=host.ui.PreviewImage(preview, cls=cls)
+        )
+
+
+class PoseExtractor(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        return io.Schema(
+            node_id="InbetweenPoseExtractor",
+            display_name="Pose Extractor",
+            category=host.CATEGORY,
+            description="Finds the people in each key with DWPose, and pairs them from key to key.",
+            search_aliases=["dwpose", "openpose", "skeleton"],
+            inputs=[
+                sockets.keys(),
+                io.Boolean.Input(
+                    "whole_frame",
+                    default=False,
+                    tooltip="Take a key in which nobody is found as one person. For close-ups and "
+                    "drawn figures.",
+                ),
+                sockets.download(),
+                io.Custom("POSE_KEYPOINT").Input(
+                    "keypoints",
+                    optional=True,
+                    tooltip="Poses from another detector or an editor, one frame for each key, in "
+                    "place of DWPose.",
+                ),
+            ],
+            outputs=[
+                sockets.People.Output("poses"),
+                io.Image.Output("preview"),
+                io.String.Output("report"),
+            ],
+            hidden=[io.Hidden.unique_id],
+        )
+
+    @classmethod
+    def execute(cls, keys: Tensor, whole_frame: bool, download: bool, keypoints: Any = None) -> Any:
+        frames, device, where = Frames(keys), host.device(), ""
+        if keypoints is None:
+            detector, pose = host.library(download).require(DETECTOR, POSE)
+            finder = DWPose(detector, pose, (device.index or 0) if device.type == "cuda" else None)
+            found = (
+                finder(opaque(frame), whole_frame=whole_frame)
+                for frame in host.progress(frames, len(frames), "")
+            )
+            poses, where = Poses(frames.size, tuple(found)), f" {finder.where}"
+        else:
+            poses = from_openpose(keypoints, frames.size)
+        if len(poses.keys) != len(frames):
+            raise InputError(
+                f"There are keypoints for {len(poses.keys)} frames, but {len(frames)} keys. "
+                "Detect them on the same keys."
+            )
+        report = (
+            f"People in each key: {', '.join(str(len(people)) for people in poses.keys)}.{where}"
+        )
+        host.tell(cls, report)
+        preview = as_images(show_poses(frames, poses))
+        return io.NodeOutput(poses, preview, report, ui=host.ui.PreviewImage(preview, cls=cls))

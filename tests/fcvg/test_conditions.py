@@ -1,0 +1,149 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from inbetween.fcvg.conditions import conditions, draw_condition, model_positions, model_size
+from inbetween.fcvg.direction import Direction, Guide
+from inbetween.fcvg.lines.matches import LineMatches, paired_ends
+from inbetween.fcvg.palette import husl_palette
+from inbetween.fcvg.paths import segments_at
+from inbetween.fcvg.pins import parse_pins
+from inbetween.fcvg.poses.people import paired
+from inbetween.timeline.chart import make_chart
+from inbetween.timeline.errors import InputError
+from support.golden import FOLDER, Golden
+
+SIZE = (200, 400)
+
+
+def pins(*listed, **more):
+    return parse_pins(json.dumps({"version": 1, "pins": listed, **more}))
+
+
+def matches(*moves):
+    """A short upright line at each (x, y), moved by (dx, dy)."""
+    lines = [
+        np.array([(x, y - 5), (x, y + 5)]) + np.array([[(0, 0)], [(dx, dy)]])
+        for x, y, dx, dy in moves
+    ]
+    return LineMatches(SIZE, 2, (np.array(lines, float),), ("",))
+
+
+@pytest.mark.golden
+@pytest.mark.parametrize(
+    ("name", "t"),
+    [("t000", 0), ("t025", 0.25), ("t100", 1), ("t025_lines", 0.25), ("t025_poses", 0.25)],
+)
+def test_golden(name, t):
+    golden = Golden("condition")
+    lines = paired_ends(np.stack([golden["lines_start"], golden["lines_end"]], 1))[
+        : 40 * ("poses" not in name)
+    ]
+    people = paired(
+        *(
+            np.dstack([golden[f"keypoints_{end}"], golden[f"scores_{end}"]])
+            for end in ("start", "end")
+        )
+    )
+    guide = Guide((576, 1024), lines, people[: 2 * ("lines" not in name)])
+    made, truth = (
+        draw_condition(guide, t, golden["line_colors_rgb"][: len(lines)]),
+        np.array(Image.open(FOLDER / f"condition_{name}.png")),
+    )
+    assert (np.abs(made.astype(int) - truth) > 2).any(2).sum() / truth.any(2).sum() <= golden.about[
+        "tolerance"
+    ]
+
+
+@pytest.mark.golden
+def test_golden_palette():
+    assert np.abs(husl_palette(40).astype(int) - Golden("condition")["palette_40"]).max() <= 2
+
+
+def test_conditions_follow_the_chart_in_seeded_colours():
+    direction = Direction(
+        make_chart(2, frames=4, timing="ease-in"),
+        matches((20, 50, 288, 0), (20, 150, 288, 0), (20, 100, 288, 0)),
+    )
+    made, again, other = (
+        list(conditions(direction, model_positions(direction.chart), SIZE, SIZE, seed))
+        for seed in (1, 1, 0)
+    )
+    assert [picture[50].any(1).argmax() for picture in made] == pytest.approx(
+        20 + np.arange(25) ** 2 / 2, abs=1
+    )
+    assert np.array_equal(made, again)
+    assert not np.array_equal(made, other)
+
+
+def test_arcs_turn_a_line_about_its_pivot():
+    lines = np.array([[[(10, 0), (30, 0)], [(0, 10), (0, 30)]]], float)
+    assert segments_at(lines, 1 / 3, True)[0] == pytest.approx(
+        np.outer([10, 30], [3**0.5 / 2, 0.5])
+    )
+    assert segments_at(lines, 0.5, False)[0].tolist() == [[5, 5], [15, 15]]
+
+
+def test_a_pin_overrules_the_wrong_match_near_it_alone():
+    pin = pins({"from": [100, 100], "to": [300, 100], "via": [200, 40]})
+    guide = Direction(make_chart(2), matches((102, 100, -60, 50), (30, 20, 0, 0)), pins=pin).guide(
+        0, SIZE
+    )
+    assert guide.lines_at(1)[:2].mean(1).tolist() == [[302, 100], [30, 20]]
+    assert guide.lines_at(0.5)[:3].mean(1) == pytest.approx(
+        np.array([[202, 40], [30, 20], [200, 40]]), abs=0.5
+    )
+
+
+def test_pins_follow_keys_that_were_resized():
+    (pin,) = pins({"from": [49.5, 24.5], "to": [99.5, 24.5]}, size=[200, 100]).placed(0, SIZE)
+    assert (pin.start.tolist(), pin.end.tolist()) == ([99.5, 49.5], [199.5, 49.5])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("{", "not valid JSON"),
+        ("[" * 100_000, "not valid JSON"),
+        ("[]", "JSON object"),
+        ('{"version": 2, "pins": [], "new": 1}', "Update Inbetween"),
+        ('{"pins": []}', "lacks 'version'"),
+        (
+            '{"version": 1, "pins": [{"form": [1, 2], "to": [1, 2]}]}',
+            "Pin 1 has an unknown field 'form'",
+        ),
+        ('{"version": 1, "pins": [{"from": [1, NaN], "to": [1, 2]}]}', "two numbers"),
+        ('{"version": 1, "pins": [{"from": [1, 2], "to": [1, 2], "gap": 0}]}', "Gap 1 follows"),
+        ('{"version": 1, "pins": [{"from": [1, 2], "to": [1, 2], "gap": 2}]}', "the keys have 1"),
+        (
+            '{"version": 1, "pins": [{"from": [900, 2], "to": [901, 2]}]}',
+            "outside the 400x200 keys",
+        ),
+    ],
+    ids=lambda value: value[:40],
+)
+def test_bad_pins_are_named(text, cause):
+    with pytest.raises(InputError, match=cause):
+        Direction(make_chart(2), pins=parse_pins(text)).guide(0, SIZE)
+
+
+def test_directions_for_other_keys_are_refused():
+    with pytest.raises(InputError, match="for 2 keys, but there are 3"):
+        Direction(make_chart(3), matches((1, 1, 0, 0)))
+    with pytest.raises(InputError, match="Turn on `loop`"):
+        Direction(make_chart(2, loop=True), matches((1, 1, 0, 0)))
+
+
+@pytest.mark.parametrize(
+    ("size", "sampled"),
+    [
+        ((1080, 1920), (576, 1024)),
+        ((1920, 1080), (1024, 576)),
+        ((500, 500), (768, 768)),
+        ((480, 640), (704, 896)),
+    ],
+)
+def test_the_size_sampled_at(size, sampled):
+    assert model_size(size) == sampled

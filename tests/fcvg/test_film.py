@@ -1,0 +1,241 @@
+import shutil
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+
+from inbetween.fcvg.diffusion import engine
+from inbetween.fcvg.diffusion.coding import decode
+from inbetween.fcvg.diffusion.engine import Film, Shot
+from inbetween.fcvg.diffusion.finishing import Finisher, stretched
+from inbetween.fcvg.diffusion.models import Runtime, load_models
+from inbetween.fcvg.diffusion.sampler import Sampling
+from inbetween.timeline.chart import make_chart
+from inbetween.timeline.clip import to_frame, to_tensor
+from inbetween.timeline.errors import InputError
+from support.media import write_video
+from support.pairs import centre_of, psnr, square, texture
+
+SHOT = Shot(Sampling(steps=2), megapixels=0.008, length=3)
+KEYS = [square(x) for x in (20, 60, 100)]
+FILES = ("svd", "unet.safetensors", "controlnext.safetensors")
+
+
+@pytest.fixture
+def runtime(tiny_models):
+    return Runtime(
+        load_models(*(tiny_models / name for name in FILES)), torch.device("cpu"), torch.float32
+    )
+
+
+@pytest.fixture
+def film(runtime, interpolator):
+    return lambda watch=lambda clean: None, **changes: Film(
+        runtime, lambda: interpolator, replace(SHOT, **changes), watch
+    )
+
+
+@pytest.fixture
+def perfect_model(monkeypatch):
+    """Replaces sampling by a model that draws `scene(time)`, shrunk, softened and tinted."""
+
+    def install(scene, length=25):
+        def decoded(runtime, pictures, *_):
+            size = pictures.shape[:1:-1]
+            small = [
+                cv2.resize(scene(t)[..., :3], size, interpolation=cv2.INTER_AREA)
+                for t in np.linspace(0, 1, length)
+            ]
+            return torch.cat(
+                [0.9 * to_tensor(cv2.GaussianBlur(frame, (0, 0), 0.8)) + 0.02 for frame in small]
+            )
+
+        monkeypatch.setattr(Film, "latents", lambda self, pictures, *_: pictures)
+        monkeypatch.setattr(engine, "decode", decoded)
+
+    return install
+
+
+def test_one_gap_is_redone_and_the_others_stay(film):
+    chart, steps = make_chart(3, frames=5), []
+    first = list(film().frames(KEYS, chart))
+    second = list(film(steps.append, takes="1, 2").frames(KEYS, chart))
+    assert np.array_equal(first[::2], KEYS)
+    assert np.array_equal(first[1], second[1])
+    assert not np.array_equal(first[3], second[3])
+    assert sum(step is not None for step in steps) == 2
+    engine.SAMPLED.clear()
+    assert np.array_equal(list(film().frames(KEYS, chart)), first)
+
+
+def test_conditions_steer_and_any_batch_will_do(film):
+    chart = make_chart(2, frames=4)
+    made = [
+        list(film().frames(KEYS[:2], chart, drawn))[1]
+        for drawn in (None, KEYS[:2], KEYS, [*KEYS, KEYS[0]])
+    ]
+    assert len({frame.tobytes() for frame in made}) == 4
+
+
+def test_mismatches_are_refused_before_sampling(film):
+    chart = make_chart(3, frames=5)
+    with pytest.raises(InputError, match="4 conditions don't fit 3 keys"):
+        film().frames(KEYS, chart, KEYS[:1] * 4)
+    with pytest.raises(InputError, match="Give them the keys' shape"):
+        film().frames(KEYS, chart, [texture(64, 64)] * 5)
+    with pytest.raises(InputError, match="3 entries for 2 gaps"):
+        film(takes="1, 2, 3").frames(KEYS, chart)
+
+
+def test_running_out_of_memory_retries_in_pieces(film, runtime):
+    chart = make_chart(2, frames=3)
+    whole = list(film().frames(KEYS[:2], chart))[1]
+    engine.SAMPLED.clear()
+
+    def small_card(layer, inputs):
+        if len(inputs[0]) > 1:
+            raise torch.OutOfMemoryError
+
+    runtime.models.unet.mid_block.attentions[0].transformer_blocks[0].ff.net[
+        0
+    ].register_forward_pre_hook(small_card)
+    assert psnr(list(film().frames(KEYS[:2], chart))[1], whole) > 55
+
+
+@pytest.mark.parametrize("count", [1, 7, 60])
+def test_the_chart_gets_exactly_its_frames(film, perfect_model, count):
+    perfect_model(lambda t: square(20 + round(96 * t), (64, 192)))
+    keys = [square(x, (64, 192)) for x in (20, 116)]
+    made = film(length=25, megapixels=0.012).frames(
+        keys, make_chart(2, frames=count + 2, timing="ease-in")
+    )
+    assert [centre_of(frame)[0] - 31.5 for frame in made] == pytest.approx(
+        96 * np.linspace(0, 1, count + 2) ** 2, abs=1
+    )
+
+
+def test_flat_1080p_keys_get_no_step_in_brightness(film, perfect_model):
+    def scene(t):
+        return square(800 + round(96 * t), (1080, 1920), 300) + np.uint8(20)
+
+    perfect_model(scene)
+    made = list(
+        film(length=25, megapixels=0.15).frames(
+            [scene(0), scene(1)], make_chart(2, timing="0, 1/24, 1")
+        )
+    )[1]
+    assert made.shape == (1080, 1920, 3)
+    assert np.abs(made.mean((0, 1)) - scene(1 / 24).mean((0, 1))).max() < 0.5
+    assert psnr(made, scene(1 / 24)) > 40
+
+
+def test_alpha_is_carried_through(film, perfect_model):
+    def cel(t):
+        return cv2.circle(
+            np.full((64, 128, 4), (0, 255, 0, 0), np.uint8),
+            (40 + round(24 * t), 32),
+            14,
+            (255, 0, 0, 255),
+            -1,
+        )
+
+    perfect_model(
+        lambda t: np.where(cel(t)[..., 3:] > 0, cel(t)[..., :3], np.uint8([107, 143, 128]))
+    )
+    made = list(film(length=25).frames([cel(0), cel(1)], make_chart(2, frames=3)))[1]
+    assert centre_of(made, 3) == pytest.approx([52, 32], abs=0.7)
+    assert made[..., 1][made[..., 3] > 128].max() < 60
+
+
+def test_finishing_brings_detail_back(interpolator):
+    first, truth, last = (to_tensor(texture(192, 360)[:, x : x + 320].copy()) for x in (0, 10, 20))
+    sampled = [0.9 * stretched(x, (96, 160)) for x in (first, truth, last)]
+    finished = Finisher(interpolator, (first, last), (sampled[0], sampled[2]))(sampled[1], 0.5)
+    recoloured = stretched(sampled[1], (192, 320)) / 0.9
+    assert (
+        psnr(*(to_frame(x, np.uint8) for x in (finished, truth)))
+        > psnr(*(to_frame(x, np.uint8) for x in (recoloured, truth))) + 4
+    )
+
+
+def test_overlapping_chunks_flicker_less(runtime):
+    still = (
+        torch.randn(1, 4, 4, 4, generator=torch.Generator().manual_seed(0)).expand(14, -1, -1, -1)
+        / 5
+    )
+    flicker = [
+        decode(runtime, still, *chunks)[2:-2].diff(dim=0).abs().mean()
+        for chunks in ((2, 0), (engine.CHUNK, engine.OVERLAP))
+    ]
+    assert flicker[1] < 0.7 * flicker[0]
+
+
+def test_the_tuned_unet_may_be_whole_but_not_partial_or_wrong(tiny_models, runtime, tmp_path):
+    svd, tuned, controlnext = (tiny_models / name for name in FILES)
+    path = tmp_path / "unet.safetensors"
+    save_file({key: x + 1 for key, x in runtime.models.unet.state_dict().items()}, path)
+    assert torch.equal(
+        load_models(svd, path, controlnext).unet.conv_in.bias, runtime.models.unet.conv_in.bias + 1
+    )
+    save_file(dict(list(load_file(tuned).items())[1:]), tmp_path / "part.safetensors")
+    (tmp_path / "cut.safetensors").write_bytes(tuned.read_bytes()[:-9])
+    for files, cause in (
+        ((svd, tmp_path / "part.safetensors", controlnext), "1 weights are missing"),
+        ((svd, tmp_path / "cut.safetensors", controlnext), "truncated"),
+        ((svd, controlnext, controlnext), "is not FCVG's UNet"),
+        ((svd, tuned, tuned), "is not FCVG's ControlNeXt"),
+        ((tuned, tuned, controlnext), "is not Stable Video Diffusion"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            load_models(*files)
+
+
+def test_fine_tuning_resumes_and_writes_what_the_loader_reads(command, tiny_models, tmp_path):
+    (tmp_path / "clips").mkdir()
+    write_video("clips/a.mp4", [texture(64, 100)[:, 3 * i :][:, :64].copy() for i in range(5)])
+    job = [
+        "train",
+        "clips",
+        "--engine",
+        "fcvg",
+        "--models",
+        tiny_models,
+        "--svd",
+        tiny_models / "svd",
+        "--size",
+        64,
+        64,
+        "--model-frames",
+        3,
+        "--rate",
+        1e-3,
+    ]
+    command(*job, "-o", "resumed", "--steps", 2)
+    shutil.copytree("resumed/cache", "straight/cache")
+    for folder in ("resumed", "straight"):
+        command(*job, "-o", folder, "--steps", 4)
+    before, resumed, straight = (
+        load_models(tiny_models / "svd", *(f / name for name in FILES[1:]))
+        for f in (tiny_models, tmp_path / "resumed", tmp_path / "straight")
+    )
+    for part in ("unet", "controlnext"):
+        assert all(
+            map(
+                torch.allclose,
+                getattr(resumed, part).parameters(),
+                getattr(straight, part).parameters(),
+            )
+        )
+    changed = {
+        key
+        for key, x in resumed.unet.state_dict().items()
+        if not torch.equal(x, before.unet.state_dict()[key])
+    }
+    assert changed
+    assert changed <= load_file(tiny_models / "unet.safetensors").keys()
+    assert not torch.equal(
+        resumed.controlnext.mid_convs[1].weight, before.controlnext.mid_convs[1].weight
+    )

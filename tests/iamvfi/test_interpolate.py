@@ -1,0 +1,187 @@
+import copy
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from inbetween.iamvfi import Interpolator, checkpoint, interpolate
+from inbetween.iamvfi.interpolator import in_bands
+from inbetween.timeline.clip import to_frame, to_tensor
+from inbetween.timeline.errors import InputError
+from support.pairs import centre_of, drawing, psnr, square, texture
+
+PRESETS = ["quality", "fast"]
+
+
+def between(first, last, t=0.5, preset="quality"):
+    return to_frame(interpolate(to_tensor(first), to_tensor(last), t, preset), np.uint8)
+
+
+def mover(x):
+    picture = texture(160, 256)
+    picture[50:110, x : x + 60] = drawing(60, 60, 3)
+    return picture
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("t", [0.1, 0.25, 0.5, 0.9])
+def test_any_time(t, preset):
+    assert centre_of(between(square(40), square(60), t, preset))[0] == pytest.approx(
+        51.5 + 20 * t, abs=0.5
+    )
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("size", [(1, 1), (8, 8), (61, 97), (200, 90), (3, 300), (720, 1280)])
+def test_any_size_with_clean_borders(size, preset):
+    world = cv2.GaussianBlur(texture(size[0], size[1] + 4), (0, 0), 1.5)
+    first, middle, last = (np.ascontiguousarray(world[:, x : x + size[1]]) for x in (0, 2, 4))
+    made = between(first, last, preset=preset)
+    assert made.shape == first.shape
+    border = np.ones(size, bool)
+    border[2:-2, 2:-2] = False
+    assert psnr(made[border], middle[border]) > (34 if min(size) > 8 else 25)
+
+
+def test_still_pictures_stay_as_they_are(interpolator):
+    ramp = torch.linspace(0, 1, 96).expand(1, 3, 40, 96)
+    assert torch.equal(interpolate(ramp, ramp.clone()), ramp)
+    (made,) = interpolator(ramp, ramp, [0.5])
+    assert (made.picture - ramp).abs().max() < 1 / 255
+
+
+def test_a_still_background_stays_sharp_behind_a_mover():
+    made, truth = between(mover(60), mover(90)), mover(75)
+    assert psnr(made[:35], truth[:35]) > 48
+    assert psnr(made, truth) > 30
+
+
+def test_still_text_stays_sharp_over_a_pan():
+    world, ink = texture(180, 340), np.zeros((180, 320), np.uint8)
+    cv2.putText(ink, "Still title 42", (30, 100), 0, 1.2, 255, 3)
+    first, truth, last = (
+        np.where(ink[..., None] > 127, np.uint8(255), world[:, x : x + 320] // 2)
+        for x in (0, 6, 12)
+    )
+    assert psnr(between(first, last)[ink > 127], truth[ink > 127]) > 30
+
+
+def test_a_small_fast_thing_does_not_vanish():
+    first, truth, last = (square(x, (120, 320), 14) for x in (100, 140, 180))
+    assert (
+        np.abs(between(first, last).astype(int) - truth).sum()
+        < 0.5 * np.abs(square(0, (120, 320), 0).astype(int) - truth).sum()
+    )
+
+
+def test_the_map_calls_still_easy_and_fast_hard(interpolator):
+    (made,) = interpolator(to_tensor(mover(60)), to_tensor(mover(90)), [0.5])
+    classes = made.complexity[0].argmax(0)
+    assert (classes[:35] == 0).float().mean() > 0.9
+    assert (classes[55:105, 62:148] == 2).float().mean() > 0.7
+
+
+def test_alpha_moves_with_the_disc_and_hidden_colour_never_shows():
+    def disc(x):
+        picture = np.full((64, 128, 4), (0, 255, 0, 0), np.uint8)
+        return (
+            torch.from_numpy(cv2.circle(picture, (x, 32), 14, (255, 0, 0, 255), -1)).permute(
+                2, 0, 1
+            )[None]
+            / 255
+        )
+
+    made = interpolate(disc(40), disc(64))[0].permute(1, 2, 0).numpy()
+    assert centre_of(made, 3) == pytest.approx([52, 32], abs=0.5)
+    assert made[..., 1][made[..., 3] > 0.05].max() < 0.1
+    assert made[32, 52, 3] > 0.98
+
+
+def test_a_batch_keeps_its_type_and_its_keys():
+    first, last = (
+        torch.cat([to_tensor(square(x)), to_tensor(square(x + 9))]).half() for x in (40, 50)
+    )
+    made = interpolate(first, last)
+    assert made.dtype == torch.float16
+    assert torch.equal(made[1:], interpolate(first[1:], last[1:]))
+    assert torch.equal(interpolate(first, last, 0), first)
+    assert torch.equal(interpolate(first, last, 1), last)
+
+
+@pytest.mark.parametrize(
+    ("last", "t", "preset", "cause"),
+    [
+        (torch.zeros(1, 3, 8, 9), 0.5, "fast", "one shape"),
+        (torch.full((1, 3, 8, 8), torch.nan), 0.5, "fast", "NaN"),
+        (torch.zeros(1, 3, 8, 8, dtype=torch.uint8), 0.5, "fast", "floating"),
+        (torch.ones(1, 3, 8, 8), 1.5, "fast", "between 0 and 1"),
+        (torch.ones(1, 3, 8, 8), 0.5, "best", "no preset"),
+    ],
+)
+def test_bad_input_is_named(last, t, preset, cause):
+    with pytest.raises(InputError, match=cause):
+        interpolate(torch.zeros(1, 3, 8, 8), last, t, preset)
+
+
+@torch.no_grad()
+def test_running_out_of_memory_retries_in_bands_with_the_same_result(interpolator):
+    first, last, pair = interpolator.prepare(to_tensor(mover(60)), to_tensor(mover(90)))
+    t = torch.full((1, 1, 1, 1), 0.5)
+    estimate = interpolator.estimate(pair, t)
+
+    def render(rows, room=160):
+        if len(rows) > room:
+            raise torch.OutOfMemoryError
+        return interpolator.model.render(first, last, t, estimate, rows).picture
+
+    assert torch.allclose(
+        in_bands(lambda rows: render(rows, 110), (160, 256)), render(range(160)), atol=1e-4
+    )
+
+
+def test_half_precision_gives_nearly_the_same_picture(interpolator):
+    half = Interpolator(copy.deepcopy(interpolator.model).half())
+    keys = to_tensor(mover(60)), to_tensor(mover(70)), [0.5]
+    made = [to_frame(next(engine(*keys)).picture, np.uint8) for engine in (interpolator, half)]
+    assert psnr(*made) > 48
+
+
+def test_nothing_asks_for_what_apple_gpus_lack():
+    class Watch(TorchDispatchMode):
+        def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+            result = func(*args, **(kwargs or {}))
+            assert getattr(result, "dtype", None) != torch.float64
+            if "grid_sampler" in str(func):
+                paddings.add(args[3])
+            return result
+
+    paddings, keys = set(), (to_tensor(square(40)), to_tensor(square(60)))
+    with Watch():
+        interpolate(*keys)
+    assert paddings == {0, 2}  # zeros and reflection; 1 is border
+
+
+def test_the_shipped_file_is_small_and_round_trips(tmp_path):
+    assert checkpoint.SHIPPED.stat().st_size < 16e6
+    model = checkpoint.load()
+    checkpoint.save(model, tmp_path / "copy.safetensors")
+    again = checkpoint.load(tmp_path / "copy.safetensors")
+    assert again.config == model.config
+    assert all(map(torch.equal, again.parameters(), model.parameters()))
+
+
+def test_wrong_newer_and_truncated_files_are_refused(tmp_path):
+    path = tmp_path / "w.safetensors"
+    for about, cause in (
+        ({}, "not an IAM-VFI file"),
+        ({"format": checkpoint.FORMAT, "version": "99"}, "Update"),
+    ):
+        save_file(load_file(checkpoint.SHIPPED), path, about or None)
+        with pytest.raises(InputError, match=cause):
+            checkpoint.load(path)
+    path.write_bytes(checkpoint.SHIPPED.read_bytes()[:100_000])
+    with pytest.raises(InputError, match="damaged"):
+        checkpoint.load(path)
