@@ -4,6 +4,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from tqdm import tqdm
 
@@ -104,10 +105,10 @@ def run(arguments: Namespace) -> None:
         overwrite=arguments.overwrite,
         first_number=chart.key_frames[0],
     )
-    render = (
+    render: Renderer = (
         fcvg(arguments, interpolator)
         if arguments.engine == "fcvg"
-        else lambda *given: draft(*given, interpolator)
+        else partial(draft, interpolator=interpolator)
     )
     matcher, find_people = matcher_for(arguments, interpolator), pose_finder_for(arguments)
 

@@ -126,7 +126,7 @@ class Interpolator:
         """Render an estimate from prepared keys, and crop it to the keys' own `size`."""
 
         def render(rows: range) -> Tensor:
-            if self.preset.experts:
+            if len(estimate.motions) > 1:
                 return self.model.render(first, last, t, estimate, rows).picture
             motion = estimate.motions[0].enlarged(size_of(first), rows)
             return motion.render(first, last, sharp=True, top=rows.start)

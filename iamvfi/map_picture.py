@@ -63,7 +63,9 @@ def legend(size: Size) -> Tensor:
 
 def overlay(picture: Tensor, complexity: Tensor, opacity: float) -> Tensor:
     """`picture` [1, C, H, W] tinted by `complexity` [3, H, W], as [3, H, W]."""
-    tint = torch.einsum("khw,kc->chw", complexity, torch.tensor(COLOURS) / 255)
+    # An even mix of the three colours would be grey, so the leading class is brought out.
+    leading = complexity**4 / (complexity**4).sum(0)
+    tint = torch.einsum("khw,kc->chw", leading, torch.tensor(COLOURS) / 255)
     shown = torch.lerp(flattened(picture)[0], tint, opacity)
     key = legend(size_of(shown))
     shown[:, shown.shape[1] - key.shape[1] :, : key.shape[2]] = key

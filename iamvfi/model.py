@@ -82,7 +82,13 @@ class IAMVFI(nn.Module):
         first, last = first[..., band, :], last[..., band, :]
         when = (2 * t - 1).expand_as(pace)
         cues = torch.cat(
-            [pool(complexity, CELL), 4 * pool(share, CELL) - 2, pace.log1p() / 2, when], 1
+            [
+                pool(complexity, CELL),
+                4 * pool(share, CELL) - 2,
+                pace.clamp(max=60).log1p() / 2,
+                when,
+            ],
+            1,
         )
         picture = self.synthesis(
             blend, gap, share, torch.lerp(first, last, t), distance(first, last), cues

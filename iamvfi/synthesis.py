@@ -44,8 +44,9 @@ class Synthesis(nn.Module):
 
         shift = torch.sigmoid(torch.logit(share, 1e-4) + 2 * favour) - share
         made = blend + shift * gap + sharpen.clamp(min=-0.5) * (blend - smooth(blend))
-        # Where nothing happens there is nothing to add, so still pictures come back as they are.
-        residual = 0.05 * residual * resize(torch.tanh(30 * pool(unrest, CELL)), size_of(blend))
+        # Where the aligned keys agree, or one alone shows the spot, there is nothing to add.
+        doubt = pool(gap.abs().mean(1, True) * share * (1 - share), CELL)
+        residual = 0.05 * residual * resize(torch.tanh(200 * doubt), size_of(blend))
         if blend.shape[1] == 4:
             residual = F.pad(residual * blend[:, 3:], (0, 0, 0, 0, 0, 1))
         return torch.lerp(made + residual, fade, torch.sigmoid(4 * hold - 2 - 100 * change))

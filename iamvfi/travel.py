@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from .experts import Motion
@@ -61,16 +62,32 @@ class Travellers:
         return Arrivals(ways[:, :2], ways[:, 2:], landed[:, 4:] * reached, reached)
 
 
+def camera_motion(velocity: Tensor) -> Tensor:
+    """The affine motion that most of the picture shares: a pan, a turn or a zoom."""
+    places = F.pad(positions(velocity) / max(size_of(velocity)) - 0.5, (0, 0, 0, 0, 0, 1), value=1)
+    rows, moves = (
+        places[:, ::4, ::4].flatten(1).T.cpu(),
+        velocity[..., ::4, ::4].flatten(2).mT.cpu(),
+    )
+    fit = moves.median(1, keepdim=True).values
+    for _ in range(8):
+        weighted = (rows / (0.5 + (moves - fit).norm(dim=2, keepdim=True))).mT
+        terms = torch.linalg.solve(weighted @ rows + 1e-4 * torch.eye(3), weighted @ moves)
+        fit = rows @ terms
+    return torch.einsum("khw,nkc->nchw", places, terms.to(places.device))
+
+
 def travellers_of(motion: Motion, weight: Tensor) -> Travellers:
     """From the motion at the middle of the gap. The cargo is each pixel's preference and weight."""
     velocity, preference = motion.velocity, torch.logit(motion.share, 1e-4)
-    relative = speed(velocity - velocity.flatten(2).median(2).values[..., None, None])
+    camera = camera_motion(velocity)
+    relative = speed(velocity - camera)
     start = positions(velocity) + motion.to_first
     paths = torch.cat([start, velocity, torch.zeros_like(velocity), preference, weight], 1)
-    # What moves against the picture is in front, and what one key hides is behind.
+    # What moves against the camera is in front, and what one key hides is behind.
     priority = relative - 4 * (preference.abs() - 1).relu()
     backdrop = pool(torch.exp(-(relative / 2).clamp(max=20)), 4)
-    behind = resize(filled(pool(velocity, 4), backdrop), size_of(velocity))
+    behind = camera + resize(filled(pool(velocity - camera, 4), backdrop), size_of(velocity))
     return Travellers(
         paths.flatten(2), priority.flatten(1), size_of(velocity), torch.cat([behind, 0 * behind], 1)
     )

@@ -2,17 +2,20 @@
 
 from .conditions import ConditionInterpolator
 from .draft import Draft
+from .examples import ExampleKeys, ExampleVideo
 from .fcvg import FCVGLoader, FCVGSampler
 from .footage import IAMVFI, RetimeVideo
 from .host import ComfyExtension, register_folders
-from .keys import ExampleKeys, Keys
+from .keys import Keys
 from .matching import LineMatcher, PoseExtractor
-from .timing import PinList, TimingChart
+from .pins import PinList
+from .timing import TimingChart
 from .viewer import MCMViewer
 
 NODES = [
     Keys,
     ExampleKeys,
+    ExampleVideo,
     TimingChart,
     PinList,
     LineMatcher,

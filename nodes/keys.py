@@ -1,18 +1,15 @@
-"""Where keys come from."""
+"""Joins pictures into keys."""
 
-from pathlib import Path
 from typing import Any
 
 from torch import Tensor
 
 from ..timeline.clip import with_opaque_alpha
 from ..timeline.errors import InputError
-from ..timeline.media.pictures import open_folder
 from . import host
 from .host import io
 from .images import Frames, as_images
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
 MOST_SOCKETS = 50
 
 
@@ -60,30 +57,3 @@ class Keys(io.ComfyNode):
         return io.NodeOutput(
             as_images([with_opaque_alpha(frame) if alpha else frame for frame in frames])
         )
-
-
-class ExampleKeys(io.ComfyNode):
-    @classmethod
-    def define_schema(cls) -> Any:
-        return io.Schema(
-            node_id="InbetweenExampleKeys",
-            display_name="Example Keys",
-            category=host.CATEGORY,
-            description="Drawings that come with the pack, to try things on.",
-            inputs=[
-                io.Combo.Input(
-                    "example",
-                    ["kite", "cel"],
-                    tooltip="kite is three keys over a landscape; cel is the kite alone, with "
-                    "alpha.",
-                ),
-                io.Int.Input(
-                    "count", default=2, min=2, max=3, tooltip="How many of its keys to use."
-                ),
-            ],
-            outputs=[io.Image.Output("keys")],
-        )
-
-    @classmethod
-    def execute(cls, example: str, count: int) -> Any:
-        return io.NodeOutput(as_images(list(open_folder(EXAMPLES / example).read(0))[:count]))

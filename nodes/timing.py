@@ -1,8 +1,7 @@
-"""What the animator says: the timing chart and the pins."""
+"""The timing chart."""
 
 from typing import Any
 
-from ..fcvg.pins import EXAMPLE, parse_pins
 from ..timeline.chart import make_chart
 from ..timeline.chart_picture import draw_chart
 from ..timeline.curves import sampled
@@ -74,31 +73,3 @@ class TimingChart(io.ComfyNode):
         return io.NodeOutput(
             chart, picture, len(chart.cells), ui=host.ui.PreviewImage(picture, cls=cls)
         )
-
-
-class PinList(io.ComfyNode):
-    @classmethod
-    def define_schema(cls) -> Any:
-        return io.Schema(
-            node_id="InbetweenPins",
-            display_name="Pins",
-            category=host.CATEGORY,
-            description="Says that this point goes there, straight or through a via point.",
-            search_aliases=["guides", "motion path", "arc"],
-            inputs=[
-                io.String.Input(
-                    "pins",
-                    default="",
-                    placeholder=EXAMPLE,
-                    multiline=True,
-                    dynamic_prompts=False,
-                    tooltip="JSON. Each pin has `from` and `to` in the keys' pixels, and may have "
-                    "`gap`, `via` and `radius`.",
-                ),
-            ],
-            outputs=[sockets.Pinned.Output("pins")],
-        )
-
-    @classmethod
-    def execute(cls, pins: str) -> Any:
-        return io.NodeOutput(parse_pins(pins))

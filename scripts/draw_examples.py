@@ -1,10 +1,12 @@
-"""Draws the example keys: a kite over a landscape, and the same kite alone on a clear cel."""
+"""Draws the examples: a kite over a landscape, as keys and as a clip, and alone on a clear cel."""
 
 from pathlib import Path
 
+import av
 import numpy as np
 from PIL import Image, ImageDraw
 
+EXAMPLES = Path(__file__).parent.parent / "examples"
 SIZE, FINE, INK = (640, 360), 4, "#2b2438"
 POSES = [((150, 190), -22, 0.9), ((330, 105), 6, 1.0), ((505, 150), 30, 1.12)]
 """The kite's place, tilt and size in each key."""
@@ -72,13 +74,33 @@ def kite(pose):
     return sheet.image
 
 
+def write_clip(path, rate=12, samples=48000):
+    """The kite's flight, with a chime as it passes each key."""
+    poses = np.array([(*place, tilt, zoom) for place, tilt, zoom in POSES])
+    flight = np.polynomial.polynomial.polyfit([0, 6, 12], poses, 2)
+    with av.open(str(path), "w") as file:
+        picture, sound = (
+            file.add_stream("libx264", rate),
+            file.add_stream("aac", samples, layout="mono"),
+        )
+        picture.width, picture.height = SIZE
+        for x, y, tilt, zoom in np.polynomial.polynomial.polyval(np.arange(15), flight).T:
+            frame = Image.alpha_composite(landscape(), kite(((x, y), tilt, zoom))).reduce(FINE)
+            file.mux(picture.encode(av.VideoFrame.from_image(frame.convert("RGB"))))
+        times = np.arange(15 * samples // rate) / samples
+        wave = (
+            0.4 * np.sin(2 * np.pi * 110 * (4 + times // 0.5) * times) * np.exp(-12 * (times % 0.5))
+        )
+        chimes = av.AudioFrame.from_ndarray(wave[None].astype(np.float32), "fltp", "mono")
+        chimes.sample_rate, chimes.pts = samples, 0
+        file.mux([*picture.encode(None), *sound.encode(chimes), *sound.encode(None)])
+
+
 if __name__ == "__main__":
     for number, pose in enumerate(POSES, 1):
         cel = kite(pose)
-        for name, picture in (
-            ("cel", cel),
-            ("kite", Image.alpha_composite(landscape(), cel).convert("RGB")),
-        ):
-            folder = Path(__file__).parent.parent / "examples" / name
-            folder.mkdir(parents=True, exist_ok=True)
-            picture.reduce(FINE).save(folder / f"key_{number}.png", optimize=True)
+        whole = Image.alpha_composite(landscape(), cel).convert("RGB")
+        for name, picture in (("cel", cel), ("kite", whole)):
+            (EXAMPLES / name).mkdir(parents=True, exist_ok=True)
+            picture.reduce(FINE).save(EXAMPLES / name / f"key_{number}.png", optimize=True)
+    write_clip(EXAMPLES / "kite.mp4")

@@ -22,13 +22,15 @@ DEFAULT_RATE = Fraction(24)
 
 @dataclass(frozen=True)
 class Signal:
-    """How a video's numbers stand for a picture, in FFmpeg's codes. The defaults suit sRGB."""
+    """How a clip's numbers stand for a picture, in FFmpeg's codes. The defaults suit sRGB."""
 
     matrix: int = 1
     range: int = 1
     primaries: int = 1
     transfer: int = 1
     pixel_aspect: Fraction = Fraction(1)
+    profile: bytes = b""
+    """The ICC profile of still pictures, which goes on into PNGs."""
 
 
 @dataclass(frozen=True)

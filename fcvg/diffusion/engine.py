@@ -108,7 +108,11 @@ class Film:
         if conditions is None:
             return animated(keys, chart, lambda gap: self.engine(gap, takes[gap], chart, None))
         (height, width), (rows, columns) = shape_of(keys[0]), shape_of(conditions[0])
-        shapes = [shape_of(keys[0]), model_size(shape_of(keys[0]))]
+        shapes = [
+            shape_of(keys[0]),
+            model_size(shape_of(keys[0])),
+            model_size(shape_of(keys[0]), self.shot.megapixels),
+        ]
         if all(abs(np.log(columns * h / (rows * w))) > 0.12 for h, w in shapes):
             raise InputError(
                 f"The conditions are {columns}x{rows}, but the keys are {width}x{height}. Give "

@@ -147,7 +147,7 @@ def labelled(pair: Pair, layers: Sequence[Layer], pins: Sequence[Placed], own: T
         flow,
         flows[None, back],
         grid.new_tensor(angles)[label],
-        (label != back) * (1 - far[None].gather(1, label)),
+        ((label != back) & (label < len(flows) - 1)) * (1 - far[None].gather(1, label)),
         pinned[None].gather(1, label),
     )
 

@@ -1,10 +1,11 @@
 """A gap's guided motion: where it overrules IAM-VFI's own, and what it shows at each time."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ...iamvfi.experts import Motion
@@ -23,6 +24,8 @@ from .layers import Layer, find_layers
 
 LEAD = 0.2
 """By how much the guide must match the keys better than IAM-VFI does, to take over."""
+CLOSE = 0.4
+"""With less of a lead than this over the whole picture, the guide must give way when in doubt."""
 
 
 def guide_layers(guide: Guide) -> list[Layer]:
@@ -76,8 +79,9 @@ class Side:
         lead = (unguided - guided) * inside
         # Among many layers some always fit a small spot by chance, so the lead must be broad.
         wins = (blurred(lead, 3) > LEAD) & (blurred(lead, 14) > LEAD / 2) & (guided < HIDDEN)
-        self.wins = (wins | (speed(bulge) > 0.75)).float().maximum(pinned)
         self.lead = float(lead.mean() / ((guided * inside).mean() + 1e-3))
+        self.wins, self.told = wins.float(), (speed(bulge) > 0.75).float().maximum(pinned)
+        self.own, self.unguided = own, unguided
 
         matched = (guided < HIDDEN).float().maximum(pinned)
         apart = (speed(field.flow - field.backdrop) > 1.5).float()
@@ -91,8 +95,16 @@ class Side:
             + 0.1 * apart
         )
         self.priority = priority.flatten(1)
-        self.paths = torch.cat([start, self.move, bulge, self.wins], 1).flatten(2)
+        self.paths = torch.cat([start, self.move, bulge], 1)
         self.behind = torch.cat([sign * field.backdrop, bulge * (1 - apart)], 1)
+
+    def concede(self, other: "Side") -> None:
+        """Settle where the guide wins, now that the other key's side is known."""
+        if self.lead < CLOSE:
+            # Ground that IAM-VFI rightly sees covered up has no match, whatever the guide found.
+            covered = warp(other.unguided, self.own) < HIDDEN
+            self.wins = self.wins * ~covered * (blurred(self.wins * ~covered, 8) > 0.12)
+        self.wins = self.wins.maximum(self.told)
 
     def hides(self, flow: Tensor, move: Tensor) -> Tensor:
         """1 where the pixel that `flow` reads belongs to something that moves another way."""
@@ -106,13 +118,17 @@ class Steering:
         layers = guide_layers(guide)
         self.sides = [Side(refiner, pair, guide, layers, carried, sign) for sign in (1, -1)]
         first, last = self.sides
-        # A guide that halves the mismatch of the whole picture is better off alone.
-        self.alone = min(first.lead, last.lead) > 1
+        first.concede(last)
+        last.concede(first)
+        # A guide that nearly halves the mismatch of the whole picture is better off alone.
+        self.alone = first.lead + last.lead > 1.5
+        rest = torch.zeros_like(first.move)
+        self.hidden_at_rest = torch.cat([side.hides(rest, rest) for side in self.sides], 1)
         self.idle = not self.alone and not any(side.wins.any() for side in self.sides)
-        paths, priority = (
-            torch.cat([first.paths, last.paths], 2),
-            torch.cat([first.priority, last.priority], 1),
+        paths = torch.cat(
+            [torch.cat([side.paths, side.wins], 1).flatten(2) for side in self.sides], 2
         )
+        priority = torch.cat([first.priority, last.priority], 1)
         self.travellers = Travellers(
             paths, priority, size_of(pair.first), (first.behind + last.behind) / 2
         )
@@ -122,11 +138,19 @@ class Steering:
             return carried.at(t)
         first, last = self.sides
         here = self.travellers.at(t)
-        move = here.to_last - here.to_first
-        preference = CERTAIN * (last.hides(here.to_last, move) - first.hides(here.to_first, move))
-        guided = Motion(
-            here.to_first, here.to_last, torch.sigmoid(smooth(preference) - np.log(t / (1 - t)))
+        ways, move = torch.cat([here.to_first, here.to_last], 1), here.to_last - here.to_first
+        hidden = torch.cat([first.hides(here.to_first, move), last.hides(here.to_last, move)], 1)
+        # A gap that neither key shows on the background's path is better filled from where it is.
+        rests = ~here.reached & (
+            self.hidden_at_rest.amin(1, True) + 0.5 < hidden.amin(1, True).clamp(max=1.3)
         )
+        ways, hidden = ways * ~rests, self.hidden_at_rest.where(rests, hidden)
+        # A figure's fringe is often labelled as ground, so what it hides is widened a little.
+        hidden = F.max_pool2d(
+            hidden.contiguous(memory_format=torch.channels_last), 5, 1, 2
+        ).contiguous()
+        preference = smooth(CERTAIN * hidden.diff(dim=1)) - math.log(t / (1 - t))
+        guided = Motion(ways[:, :2], ways[:, 2:], preference.sigmoid())
         if self.alone:
             return Estimate([guided], torch.ones_like(guided.share), carried.middle.complexity)
 

@@ -58,9 +58,9 @@ def pieces(grey: np.ndarray) -> np.ndarray:
     """The picture's segments, with long ones divided so that each part can go its own way."""
     segments = detect_at(grey, 0.8, density=0.7)[0].astype(float) - 0.5
     segments = segments[np.argsort(-lengths(segments), kind="stable")]
-    parts = []
+    parts: list[np.ndarray] = []
     for segment in segments[lengths(segments) >= SHORTEST][: 3 * MOST]:
-        knots = np.linspace(*segment, int(np.ceil(lengths(segment) / LONGEST)) + 1)
+        knots = np.linspace(segment[0], segment[1], int(np.ceil(lengths(segment) / LONGEST)) + 1)
         parts.extend(np.stack([knots[:-1], knots[1:]], 1))
     return np.array(parts).reshape(-1, 2, 2)
 

@@ -158,7 +158,7 @@ class Artwork:
 
     def _photograph(self) -> np.ndarray:
         rng = self.rng
-        picture = self.sources.photographs[rng.integers(len(self.sources.photographs))]
+        picture = self.sources.photographs[int(rng.integers(len(self.sources.photographs)))]
         side = max(1, int(min(picture.shape[:2]) * rng.uniform(0.4, 1)))
         y, x = (rng.integers(n - side + 1) for n in picture.shape[:2])
         crop = picture[y : y + side, x : x + side]
@@ -169,7 +169,7 @@ class Artwork:
     def _figure(self, style: str) -> np.ndarray:
         rng, cut_outs = self.rng, self.sources.cut_outs
         if cut_outs and rng.random() < {"photo": 0.25, "cel": 0.5, "line": 0}[style]:
-            art = cv2.cvtColor(cut_outs[rng.integers(len(cut_outs))], cv2.COLOR_RGBA2mRGBA)
+            art = cv2.cvtColor(cut_outs[int(rng.integers(len(cut_outs)))], cv2.COLOR_RGBA2mRGBA)
             art = cv2.resize(art, (SIDE - 8, SIDE - 8), interpolation=cv2.INTER_AREA)
             return np.pad(art, ((4, 4), (4, 4), (0, 0)))
         mask = silhouette(rng)

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from ...timeline.clip import converted
 from ...timeline.errors import InputError
 from ...timeline.files import replacing
 from .artwork import Sources
@@ -19,7 +20,7 @@ SHORT_SIDE = 540
 """Larger videos are shrunk to this."""
 FRAMES_PER_VIDEO = 1000
 TEXTURES = 2000
-GAPS, GAP_ODDS = (2, 3, 4, 6, 8), (0.5, 0.1, 0.2, 0.1, 0.1)
+GAPS, GAP_ODDS = (2, 3, 4, 6, 8, 12), (0.42, 0.08, 0.2, 0.1, 0.12, 0.08)
 
 
 def files_in(folder: Path, suffixes: set[str]) -> list[Path]:
@@ -81,7 +82,7 @@ class Footage:
             picture = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
             if picture is None:
                 raise InputError(f"{path} is not a readable picture. Remove it.")
-            picture = cv2.convertScaleAbs(shrunk(picture), alpha=255 / np.iinfo(picture.dtype).max)
+            picture = converted(shrunk(picture), np.uint8)
             if picture.shape[2:] == (4,) and picture[..., 3].min() < 255:
                 cut_outs.append(cv2.cvtColor(picture, cv2.COLOR_BGRA2RGBA))
             else:  # Stills are sharper than video, so each counts thrice.

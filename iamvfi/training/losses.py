@@ -15,7 +15,7 @@ from .sample import Batch
 
 SQUARES = 2.0
 SHARPNESS = 0.7
-PLAINNESS = 0.0008
+PLAINNESS = 0.003
 
 
 def per_sample(x: Tensor) -> Tensor:
@@ -93,7 +93,8 @@ def fusion_loss(model: IAMVFI, batch: Batch, motions: Sequence[Motion]) -> Tenso
     """Stage two, Eq. 13, with two additions.
 
     The reconstruction term includes local edge energy, which a blurred picture lacks. A faint pull
-    towards `plain_classes` settles the map where the experts tie and Eq. 12 has no gradient.
+    towards `plain_classes` settles the map where the experts tie and Eq. 12 has no gradient. It is
+    soft where there is motion: unless one expert is clearly best, a mix errs and tears less.
     """
     working = size_of(motions[0].share)
     pair = Pair(resize(batch.first, working), resize(batch.last, working))
@@ -112,5 +113,6 @@ def fusion_loss(model: IAMVFI, batch: Batch, motions: Sequence[Motion]) -> Tenso
     total = 0.5 * reconstruction + 0.5 * complexity_loss(made.blend, made.frames, batch.middle)
 
     plain = plain_classes(pair, Attempt.of(pair, estimate.motions[-1]))
-    surprise = -((0.4 * plain + 0.2) * (estimate.complexity + 1e-4).log()).sum(1).mean()
+    aim = torch.lerp(plain, torch.full_like(plain, 1 / 3), 0.78 - 0.5 * plain[:, :1])
+    surprise = -(aim * (estimate.complexity + 1e-4).log()).sum(1).mean()
     return tempered(total, 0.05) + PLAINNESS * surprise

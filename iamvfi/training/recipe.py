@@ -23,8 +23,12 @@ from .sample import Batch
 from .stream import Stream
 
 SHARED = Phase("shared", steps=21000, rate=3e-3, real=0.5)
-SPECIALISED = Phase("", steps=3000, rate=5e-4, real=0.55)
-FUSION = Phase("fusion", steps=9000, rate=2e-3, real=0.85, size=160, batch=4)
+SPECIALISED = (
+    Phase("easy", steps=2000, rate=5e-4, real=0.65),
+    Phase("medium", steps=2500, rate=5e-4, real=0.65),
+    Phase("hard", steps=3500, rate=5e-4, real=0.6),
+)
+FUSION = Phase("fusion", steps=6000, rate=2e-3, real=0.8, size=160, batch=4)
 
 
 def train_expert(
@@ -46,7 +50,10 @@ def train_fusion(trainer: Trainer, phase: Phase, model: IAMVFI) -> None:
     @torch.no_grad()
     def consult_experts(stream: Stream) -> None:
         side = CELL * round(phase.size * stream.rng.choice([0.5, 0.5, 0.7, 1]) / CELL)
-        batch = Batch.of(stream.draw(3 * phase.batch), trainer.device)
+        batch = Batch.of(
+            stream.draw(2 * phase.batch) + stream.draw(phase.batch, CLASSES.index("hard")),
+            trainer.device,
+        )
         pair = Pair(resize(batch.first, (side, side)), resize(batch.last, (side, side)))
         motions = [expert(pair, batch.t) for expert in model.experts]
         for part in (slice(start, None, 3) for start in range(3)):
@@ -83,8 +90,8 @@ def train(
     if not 0 < length <= 1000:
         raise InputError(f"The length must be above 0 and at most 1000, but it is {length}.")
 
-    def scaled(phase: Phase, name: str = "") -> Phase:
-        return replace(phase, name=name or phase.name, steps=max(1, round(phase.steps * length)))
+    def scaled(phase: Phase) -> Phase:
+        return replace(phase, steps=max(1, round(phase.steps * length)))
 
     work = progress_folder(output)
     trainer = Trainer(Footage(folder, work / "cache"), work, device, seed)
@@ -98,7 +105,7 @@ def train(
         train_expert(trainer, scaled(SHARED), [PyramidExpert(refiner, s) for s in searches], None)
         for expert in experts[1:]:
             expert.refiner.load_state_dict(refiner.state_dict())
-    for kind, (name, expert) in enumerate(zip(CLASSES, experts, strict=True)):
-        train_expert(trainer, scaled(SPECIALISED, name), [expert], kind)
+    for kind, (phase, expert) in enumerate(zip(SPECIALISED, experts, strict=True)):
+        train_expert(trainer, scaled(phase), [expert], kind)
     train_fusion(trainer, scaled(FUSION), model)
     checkpoint.save(model, output)

@@ -100,7 +100,9 @@ class Stage:
             return self.grid
         back = cv2.invertAffineTransform(np.eye(2, 3) + offset * affine)
         origins = cv2.transform(self.grid, back)
-        for _ in range(0 if bend is None else 3):
+        if bend is None:
+            return origins
+        for _ in range(3):
             bent = cv2.remap(bend, origins, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
             origins = cv2.transform(self.grid - np.float32(offset) * bent, back)
         return origins

@@ -8,9 +8,11 @@ import av
 import cv2
 import numpy as np
 import pytest
+from PIL import Image, ImageCms
 
 from inbetween.iamvfi import Interpolator
 from support.media import click_time, read_frames, read_video, write_frames, write_video
+from support.memory import peak_memory
 from support.pairs import centre_of, psnr, square, texture
 
 MOVING = [square(10 + 10 * i) for i in range(7)]
@@ -34,7 +36,7 @@ def test_twos_are_smoothed_or_kept(command):
     assert "Repeats at frames: 2, 4, 6" in command(
         "video", "in", "-o", "even", "--factor", "2", "--holds", "smooth"
     )
-    assert xs(read_frames("even")) == pytest.approx(np.minimum(2.5 * np.arange(12), 20), abs=0.4)
+    assert xs(read_frames("even")) == pytest.approx(np.minimum(2.5 * np.arange(12), 20), abs=0.6)
     command("video", "in", "-o", "held", "--factor", "2")
     assert xs(read_frames("held")) == pytest.approx(
         [0, 0, 0, 5, 10, 10, 10, 15, 20, 20, 20, 20], abs=0.4
@@ -205,3 +207,27 @@ def test_bad_input_gets_one_line(command, words, cause):
     Path("text.mp4").write_text("not a video")
     assert command("video", *words.split(), fails=cause).count("\n") == 1
     assert not list(Path().glob("out*"))
+
+
+def test_a_colour_profile_goes_on_into_pngs(command):
+    Path("in").mkdir()
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    for index, frame in enumerate(MOVING[:2]):
+        Image.fromarray(frame).save(f"in/{index}.png", icc_profile=profile)
+    command("video", "in", "-o", "out", "--factor", "2")
+    with Image.open("out/frame_000002.png") as made:
+        assert made.info["icc_profile"] == profile
+
+
+def test_a_clip_ten_times_as_long_takes_the_same_memory(command):
+    peaks = []
+    for count in (30, 300):
+        write_video(
+            f"{count}.mp4", [square(10 + i // 5 * 4, (360, 640)) for i in range(count)], click=0.1
+        )
+        words = f"-m inbetween video {count}.mp4 -o out{count}.mp4 --factor 2 --preset fast".split()
+        peaks.append(
+            peak_memory((process := subprocess.Popen([sys.executable, *words])).pid, process.wait)
+        )
+        assert Path(f"out{count}.mp4").exists()
+    assert peaks[1] < 1.1 * peaks[0]

@@ -142,7 +142,7 @@ def test_directions_for_other_keys_are_refused():
         ((1080, 1920), (576, 1024)),
         ((1920, 1080), (1024, 576)),
         ((500, 500), (768, 768)),
-        ((480, 640), (704, 896)),
+        ((480, 640), (640, 832)),
     ],
 )
 def test_the_size_sampled_at(size, sampled):

@@ -45,7 +45,7 @@ def test_controlled_unet(runtime, weight):
     control = net(net.embedding(golden.pictures("condition")), timestep)
 
     class WholeSample:
-        """The golden varies the picture's latents from frame to frame, which sampling never does."""
+        """The golden varies the key's latents from frame to frame; sampling never does."""
 
         def __getitem__(self, index):
             return x[half, None, :, 4:]

@@ -128,5 +128,5 @@ class Delivery:
         if self.sequence is None:
             write_video(self.path, frames, len(self.wanted), self.rate, self.clip.signal, sound)
         else:
-            self.sequence.write(self.wanted, frames)
+            self.sequence.write(self.wanted, frames, self.clip.signal.profile)
             self.sequence.remove_leftovers()

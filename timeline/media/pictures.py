@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageCms
 
-from ..clip import DEFAULT_RATE, Clip, Frame, converted, with_opaque_alpha
+from ..clip import DEFAULT_RATE, Clip, Frame, Signal, converted, with_opaque_alpha
 from ..errors import InputError
 from ..limits import check_count, check_size
 from .clock import timed
@@ -80,10 +80,12 @@ def open_pictures(paths: Sequence[Path], rate: Fraction = DEFAULT_RATE) -> Clip:
     """These files as frames. If any has alpha or 16 bits, all are given them."""
     check_count(len(paths), "The input")
     sizes: dict[tuple[int, ...], Path] = {}
-    alpha = deep = False
+    alpha, deep, profile = False, False, b""
     for path in paths:
         with opened(path) as image:
             alpha, deep = alpha or image.has_transparency_data, deep or is_deep(image)
+            if image.mode in ("RGB", "RGBA", "P"):
+                profile = profile or image.info.get("icc_profile") or b""
             # A PNG would be decoded whole to look for EXIF after its pixels.
             turned = (image.format != "PNG" or "exif" in image.info) and 5 <= orientation(
                 image
@@ -100,7 +102,7 @@ def open_pictures(paths: Sequence[Path], rate: Fraction = DEFAULT_RATE) -> Clip:
                 raise InputError(f"{path} turns out to differ in size. Give all pictures one size.")
             yield with_opaque_alpha(frame) if alpha else frame
 
-    return Clip(range(len(paths)), read, rate, files=paths)
+    return Clip(range(len(paths)), read, rate, Signal(profile=profile), files=paths)
 
 
 def numeric_order(path: Path) -> list[str | int]:

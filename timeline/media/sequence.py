@@ -18,6 +18,10 @@ HEADER = 33
 """Bytes in a PNG's signature and first chunk."""
 
 
+def chunk(kind: bytes, body: bytes) -> bytes:
+    return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+
 @dataclass(frozen=True)
 class PngSequence:
     folder: Path
@@ -32,8 +36,7 @@ class PngSequence:
 
     @property
     def mark(self) -> bytes:
-        body = b"tEXtInbetween job\0" + self.job.encode()
-        return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
+        return chunk(b"tEXt", b"Inbetween job\0" + self.job.encode())
 
     def is_ours(self, path: Path) -> bool:
         with path.open("rb") as file:
@@ -54,12 +57,15 @@ class PngSequence:
             )
         return [index for index in wanted if self.path(index) not in existing]
 
-    def write(self, indices: Sequence[int], frames: Iterable[Frame]) -> None:
+    def write(self, indices: Sequence[int], frames: Iterable[Frame], profile: bytes) -> None:
+        extra = self.mark + (
+            chunk(b"iCCP", b"ICC\0\0" + zlib.compress(profile)) if profile else b""
+        )
         for index, frame in zip(indices, frames, strict=True):
             code = cv2.COLOR_RGBA2BGRA if frame.shape[2] == 4 else cv2.COLOR_RGB2BGR
             data = cv2.imencode(".png", cv2.cvtColor(frame, code))[1].tobytes()
             with replacing(self.path(index)) as scratch:
-                scratch.write_bytes(data[:HEADER] + self.mark + data[HEADER:])
+                scratch.write_bytes(data[:HEADER] + extra + data[HEADER:])
 
     def remove_leftovers(self) -> None:
         """Delete an overwritten job's frames that lie outside this one's numbers."""

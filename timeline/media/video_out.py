@@ -10,7 +10,7 @@ from pathlib import Path
 import av
 import numpy as np
 from av.container import OutputContainer
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Colorspace, VideoReformatter
 from PIL import Image
 
 from ..alpha import WHITE, flattened
@@ -112,7 +112,7 @@ def for_stream(frame: Frame, stream: av.VideoStream, converter: VideoReformatter
     return converter.reformat(
         rgb,
         format=stream.pix_fmt,
-        dst_colorspace=MATRICES.get(context.colorspace, "ITU601"),
+        dst_colorspace=Colorspace[MATRICES.get(context.colorspace, "ITU601")],
         dst_color_range="JPEG" if context.color_range == FULL_RANGE else "MPEG",
         interpolation=EXACT,
     )

@@ -1,0 +1,29 @@
+"""Joins clips end to end in a seeded order, and counts the true and false cuts found.
+
+python benchmarks/cuts.py FOLDER
+"""
+
+import random
+import sys
+from itertools import accumulate
+from pathlib import Path
+
+import cv2
+
+from inbetween.iamvfi.training.footage import VIDEOS, files_in
+from inbetween.timeline.events import detect
+from inbetween.timeline.media.video_in import open_video
+
+paths = files_in(Path(sys.argv[1]), VIDEOS)
+random.Random(0).shuffle(paths)
+clips = [open_video(path) for path in paths]
+*joins, total = accumulate(map(len, clips))
+found = detect(
+    cv2.resize(frame, (640, 360), interpolation=cv2.INTER_AREA)
+    for clip in clips
+    for frame in clip.read(0)
+).cuts
+print(
+    f"{len(found & set(joins))} of {len(joins)} cuts found; {len(found - set(joins))} false in "
+    f"{total} frames"
+)

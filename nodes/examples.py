@@ -1,0 +1,54 @@
+"""Material that comes with the pack, so that the templates run as loaded."""
+
+from pathlib import Path
+from typing import Any
+
+from ..timeline.media.pictures import open_folder
+from . import host
+from .host import io
+from .images import as_images
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+
+class ExampleKeys(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        return io.Schema(
+            node_id="InbetweenExampleKeys",
+            display_name="Example Keys",
+            category=host.CATEGORY,
+            description="Drawings that come with the pack, to try things on.",
+            inputs=[
+                io.Combo.Input(
+                    "example",
+                    ["kite", "cel"],
+                    tooltip="kite is three keys over a landscape; cel is the kite alone, with "
+                    "alpha.",
+                ),
+                io.Int.Input(
+                    "count", default=2, min=2, max=3, tooltip="How many of its keys to use."
+                ),
+            ],
+            outputs=[io.Image.Output("keys")],
+        )
+
+    @classmethod
+    def execute(cls, example: str, count: int) -> Any:
+        return io.NodeOutput(as_images(list(open_folder(EXAMPLES / example).read(0))[:count]))
+
+
+class ExampleVideo(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> Any:
+        return io.Schema(
+            node_id="InbetweenExampleVideo",
+            display_name="Example Video",
+            category=host.CATEGORY,
+            description="A short clip with sound at 12 frames a second, to try things on.",
+            outputs=[io.Video.Output("video")],
+        )
+
+    @classmethod
+    def execute(cls) -> Any:
+        return io.NodeOutput(host.InputImpl.VideoFromFile(str(EXAMPLES / "kite.mp4")))
