@@ -12,7 +12,7 @@ def edge_energy(picture):
 
 
 def scores(made, truth):
-    """PSNR, capped at 60 dB, and DETAIL: the error in local edge energy, as a share of the truth's."""
+    """PSNR up to 60 dB, and DETAIL: the error in local edge energy, as a share of the truth's."""
     energy = edge_energy(truth)
     return min(cv2.PSNR(made, truth), 60), np.abs(edge_energy(made) - energy).mean() / energy.mean()
 

@@ -27,9 +27,11 @@ from inbetween.timeline.clip import to_tensor
 from inbetween.timeline.media.pictures import read_picture
 
 
-def timed(work):
+def timed(work, *arguments):
     start = time.perf_counter()
-    result = work()
+    result = work(*arguments)
+    if device.type == "cuda":
+        torch.cuda.synchronize()
     return time.perf_counter() - start, result
 
 
@@ -43,10 +45,7 @@ print(f"Median seconds a frame on {device}, with {torch.get_num_threads()} threa
 for size, rounds in (((1280, 720), 7), ((1920, 1080), 3), ((3840, 2160), 1)):
     pair = [to_tensor(key).to(device) for key in keys_at(size)]
     # The methods take turns, so that all meet the same conditions. The first round warms up.
-    times = [
-        [timed(lambda: run(*pair, 0.5).cpu())[0] for run in methods.values()]
-        for _ in range(1 + rounds)
-    ]
+    times = [[timed(run, *pair, 0.5)[0] for run in methods.values()] for _ in range(1 + rounds)]
     print(
         size,
         {

@@ -14,7 +14,8 @@ from ..fcvg.draft.engine import draft
 from ..fcvg.lines.matches import match_keys
 from ..fcvg.model_files import CONTROLNEXT, TUNED_UNET
 from ..fcvg.pictures import opaque, shape_of
-from ..fcvg.pins import Pins, parse_pins
+from ..fcvg.pin_file import parse_pins
+from ..fcvg.pins import Pins
 from ..fcvg.poses.people import Poses
 from ..iamvfi.interpolator import Interpolator, precision
 from ..timeline.chart import make_chart

@@ -43,7 +43,7 @@ class Synthesis(nn.Module):
         favour, sharpen, hold, residual = outputs.split([1, 1, 1, 3], 1)
 
         shift = torch.sigmoid(torch.logit(share, 1e-4) + 2 * favour) - share
-        made = blend + shift * gap + sharpen.clamp(min=-0.5) * (blend - smooth(blend))
+        made = blend + shift * gap + sharpen.clamp(min=-0.2) * (blend - smooth(blend))
         # Where the aligned keys agree, or one alone shows the spot, there is nothing to add.
         doubt = pool(gap.abs().mean(1, True) * share * (1 - share), CELL)
         residual = 0.05 * residual * resize(torch.tanh(200 * doubt), size_of(blend))

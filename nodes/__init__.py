@@ -3,13 +3,15 @@
 from .conditions import ConditionInterpolator
 from .draft import Draft
 from .examples import ExampleKeys, ExampleVideo
-from .fcvg import FCVGLoader, FCVGSampler
-from .footage import IAMVFI, RetimeVideo
+from .frames import IAMVFI
 from .host import ComfyExtension, register_folders
 from .keys import Keys
+from .loader import FCVGLoader
 from .matching import LineMatcher, PoseExtractor
 from .pins import PinList
+from .sampler import FCVGSampler
 from .timing import TimingChart
+from .video import RetimeVideo
 from .viewer import MCMViewer
 
 NODES = [

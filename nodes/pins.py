@@ -6,7 +6,8 @@ from torch import Tensor
 
 from ..fcvg.lines.matches import LineMatches
 from ..fcvg.pictures import analysed, rescaled
-from ..fcvg.pins import EXAMPLE, parse_pins
+from ..fcvg.pin_file import EXAMPLE, parse_pins
+from ..fcvg.pins import Pins
 from . import host, sockets
 from .host import io
 from .images import Frames, as_images
@@ -44,7 +45,7 @@ class PinList(io.ComfyNode):
     def execute(
         cls, pins: str, keys: Tensor | None = None, matches: LineMatches | None = None
     ) -> Any:
-        parsed = parse_pins(pins)
+        parsed = parse_pins(pins) if pins.strip() else Pins()
         if keys is None:
             return io.NodeOutput(parsed)
         frames = Frames(keys)

@@ -1,4 +1,4 @@
-// The pins' JSON, in the format that fcvg/pins.py reads, and the geometry of a pin.
+// The pins' JSON, in the format that fcvg/pin_file.py reads, and the geometry of a pin.
 const VERSION = 1;
 const RADIUS = 0.06;
 

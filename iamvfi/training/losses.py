@@ -13,9 +13,9 @@ from ..refiner import State
 from ..warp import blurred, pool, resize, size_of, smooth
 from .sample import Batch
 
-SQUARES = 2.0
-SHARPNESS = 0.7
-PLAINNESS = 0.003
+SQUARES = 5.0
+SHARPNESS = 1.5
+PLAINNESS = 0.008
 
 
 def per_sample(x: Tensor) -> Tensor:

@@ -26,9 +26,9 @@ SHARED = Phase("shared", steps=21000, rate=3e-3, real=0.5)
 SPECIALISED = (
     Phase("easy", steps=2000, rate=5e-4, real=0.65),
     Phase("medium", steps=2500, rate=5e-4, real=0.65),
-    Phase("hard", steps=3500, rate=5e-4, real=0.6),
+    Phase("hard", steps=2500, rate=5e-4, real=0.6),
 )
-FUSION = Phase("fusion", steps=6000, rate=2e-3, real=0.8, size=160, batch=4)
+FUSION = Phase("fusion", steps=5000, rate=2e-3, real=0.8, size=160, batch=4)
 
 
 def train_expert(

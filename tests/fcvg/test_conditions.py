@@ -9,7 +9,7 @@ from inbetween.fcvg.direction import Direction, Guide
 from inbetween.fcvg.lines.matches import LineMatches, paired_ends
 from inbetween.fcvg.palette import husl_palette
 from inbetween.fcvg.paths import segments_at
-from inbetween.fcvg.pins import parse_pins
+from inbetween.fcvg.pin_file import parse_pins
 from inbetween.fcvg.poses.people import paired
 from inbetween.timeline.chart import make_chart
 from inbetween.timeline.errors import InputError
@@ -107,6 +107,8 @@ def test_pins_follow_keys_that_were_resized():
     [
         ("{", "not valid JSON"),
         ("[" * 100_000, "not valid JSON"),
+        ("", "not valid JSON"),
+        ('{"version": "1", "pins": []}', "without quotes"),
         ("[]", "JSON object"),
         ('{"version": 2, "pins": [], "new": 1}', "Update Inbetween"),
         ('{"pins": []}', "lacks 'version'"),

@@ -9,7 +9,7 @@ from inbetween.fcvg.draft.engine import draft
 from inbetween.fcvg.lines.builtin import BuiltInMatcher
 from inbetween.fcvg.lines.matches import match_keys
 from inbetween.fcvg.lines.segments import detect_at, lengths
-from inbetween.fcvg.pins import parse_pins
+from inbetween.fcvg.pin_file import parse_pins
 from inbetween.fcvg.previews import show_matches
 from inbetween.timeline.chart import make_chart
 from support.pairs import (
