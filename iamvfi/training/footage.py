@@ -20,6 +20,7 @@ SHORT_SIDE = 540
 """Larger videos are shrunk to this."""
 FRAMES_PER_VIDEO = 1000
 TEXTURES = 2000
+TRIES = 200
 GAPS, GAP_ODDS = (2, 3, 4, 6, 8, 12), (0.42, 0.08, 0.2, 0.1, 0.12, 0.08)
 
 
@@ -120,7 +121,8 @@ def teaches(sample: Sample, rng: Generator) -> bool:
 
 
 def triplet(clips: list[np.ndarray], rng: Generator, size: int) -> Sample:
-    while not teaches(sample := patch(clips, rng, size), rng):
-        pass
+    for _ in range(TRIES):
+        if teaches(sample := patch(clips, rng, size), rng):
+            break
     order = rng.permutation(3) if rng.random() < 0.5 else np.arange(3)
     return sample._replace(frames=sample.frames[..., order])
