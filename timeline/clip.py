@@ -50,6 +50,8 @@ class Clip:
     signal: Signal = Signal()
     sound: Sound | None = None
     files: Sequence[Path] = ()
+    tail: Fraction = Fraction(1)
+    """How many frames the last is shown for."""
 
     @classmethod
     def of(cls, frames: Sequence[Frame], rate: Fraction = DEFAULT_RATE) -> "Clip":

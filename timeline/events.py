@@ -17,7 +17,7 @@ CONTEXT = 12
 THUMBNAIL = (128, 72)
 CELS = 3
 """A change is compared with those within this many frames on each side: enough for fours."""
-LOSSY_PEAK, LOSSY_MEAN = 48, 2.5
+LOSSY_PEAK, LOSSY_MEAN = 64, 2.5
 """Of 255, how much compression can change a repeat: in a spot of 3x3 pixels, and on average."""
 
 
@@ -92,7 +92,7 @@ def is_repeat(found: Sequence[Change], index: int) -> bool:
         return own.peak < 1
     # At either end of a clip, a side may be too short to hold the next drawing.
     moves = [
-        any(other.size > 4 * own.size and other.peak > 4 * own.peak for other in side)
+        any(other.size > 3.3 * own.size and other.peak > 3.3 * own.peak for other in side)
         for side in sides(found, index, CELS)
     ]
     whole = [len(side) == CELS for side in sides(found, index, CELS)]

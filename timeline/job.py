@@ -65,7 +65,7 @@ class Job:
         self.clip, self.settings = clip, settings
         self.cuts = parse_marks(settings.cuts, "Cuts", len(clip))
         self.repeats = parse_marks(settings.repeats, "Repeats", len(clip))
-        self.schedule = Schedule.of(settings.retiming, clip.times[-1], clip.rate)
+        self.schedule = Schedule.of(settings.retiming, clip.times[-1], clip.rate, clip.tail)
 
     def find_events(self, wanted: Sequence[int], progress: Progress = silently) -> Events:
         """The cuts and repeats that bear on these output frames, with the user's overrides."""
@@ -89,7 +89,7 @@ class Job:
         self, events: Events, wanted: Iterable[int], engine: Engine
     ) -> Generator[Output, None, None]:
         smooth, loop = self.settings.holds == "smooth", self.schedule.ending == "loop"
-        planner = Planner(self.clip.times, events, smooth, loop)
+        planner = Planner(self.clip.times, events, smooth, loop, self.clip.tail)
         return rendered(
             self.clip, (planner.step(self.schedule.position(i)) for i in wanted), engine
         )

@@ -30,6 +30,7 @@ class Planner:
     events: Events
     smooth_holds: bool = False
     loop: bool = False
+    tail: Fraction = Fraction(1)
 
     def step(self, position: Fraction) -> Step:
         count = len(self.times)
@@ -38,7 +39,7 @@ class Planner:
         stops = last in self.events.cuts or (last == count and not self.loop)
         if stops or last in self.events.repeats or position <= self.times[first]:
             return Step.copy_of(shown)
-        end = self.times[last] if last < count else self.times[-1] + 1
+        end = self.times[last] if last < count else self.times[-1] + self.tail
         return Step(first, last % count, (position - self.times[first]) / (end - self.times[first]))
 
     def _held_until(self, index: int) -> int:

@@ -87,12 +87,14 @@ class Schedule:
     ending: str
 
     @classmethod
-    def of(cls, retiming: Retiming, last: int | Fraction, rate: Fraction) -> "Schedule":
-        """`last` is the time of the last source frame, and `rate` the source's."""
+    def of(
+        cls, retiming: Retiming, last: int | Fraction, rate: Fraction, tail: Fraction = Fraction(1)
+    ) -> "Schedule":
+        """The source runs at `rate`, and its last frame starts at `last` and stays for `tail`."""
         factor = retiming.factor if retiming.rate is None else retiming.rate / rate
         check_ratio(factor, "The new rate over the old")
         inclusive = retiming.ending == "last frame"
-        time_map = TimeMap.ramp(retiming.speeds, Fraction(last if inclusive else last + 1))
+        time_map = TimeMap.ramp(retiming.speeds, Fraction(last if inclusive else last + tail))
         steps = max(1, math.floor(time_map.played[-1] * factor + Fraction(1, 2)))
         check_count(steps + inclusive, "The output")
         # A loop is stretched by under half a frame, so that the step across its seam is even too.

@@ -1,3 +1,4 @@
+import errno
 from fractions import Fraction
 
 import av
@@ -10,6 +11,7 @@ from inbetween.timeline.clip import Signal, converted
 from inbetween.timeline.errors import InputError
 from inbetween.timeline.media.delivery import open_clip
 from inbetween.timeline.media.pictures import open_pictures, read_picture
+from inbetween.timeline.media.sound import Soundtrack
 from inbetween.timeline.media.video_out import write_video
 from support import media
 from support.pairs import square, texture
@@ -119,3 +121,33 @@ def test_a_truncated_video_is_refused(tmp_path, suffix):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(InputError, match="cut short"):
         open_clip(path)
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.webp"])
+def test_an_animation_keeps_its_pauses_to_the_very_end(tmp_path, name):
+    first, *rest = (Image.fromarray(square(10 * i)) for i in range(5))
+    first.save(tmp_path / name, save_all=True, append_images=rest, duration=[80, 80, 400, 80, 800])
+    clip = open_clip(tmp_path / name)
+    assert (clip.rate, list(clip.times), clip.tail) == (12.5, [0, 1, 2, 7, 8], 10)
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".webm", ".mov", ".gif", ".webp"])
+def test_deep_anamorphic_video_keeps_its_shape_in_every_format(tmp_path, suffix):
+    frames = [converted(square(10 * i, (60, 90)), np.uint16) for i in range(6)]
+    rate = Fraction(30000, 1001)
+    write_video(tmp_path / f"a{suffix}", frames, 6, rate, Signal(pixel_aspect=Fraction(4, 3)))
+    clip = open_clip(tmp_path / f"a{suffix}")
+    assert next(clip.read(0)).shape[1] * clip.signal.pixel_aspect == 120
+    assert suffix in (".gif", ".webp") or clip.rate == rate
+
+
+def test_a_full_disk_is_not_blamed_on_the_input(tmp_path, monkeypatch):
+    def full(*_):
+        raise av.error.FFmpegError(errno.ENOSPC, "No space left on device")
+
+    clip = open_clip(media.write_video(tmp_path / "in.mp4", [square(0)] * 3, click=0.05))
+    monkeypatch.setattr("inbetween.timeline.media.video_out.for_stream", full)
+    track = Soundtrack(clip.sound, np.arange(2), np.arange(2))
+    with pytest.raises(InputError, match=r"out\.mp4 could not be written.*Free some space"):
+        write_video(tmp_path / "out.mp4", clip.read(0), 3, clip.rate, clip.signal, track)
+    assert [path.name for path in tmp_path.iterdir()] == ["in.mp4"]

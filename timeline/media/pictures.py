@@ -145,5 +145,5 @@ def open_animation(path: Path) -> Clip:
             image.seek(index)
             image.load()
             starts.append(starts[-1] + Fraction(image.info.get("duration") or 100, 1000))
-    rate, times = timed(starts[:-1], [])
-    return Clip(times, read, rate, files=[path])
+    rate, times, tail = timed(starts[:-1], starts[-1], [])
+    return Clip(times, read, rate, files=[path], tail=tail)

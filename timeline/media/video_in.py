@@ -58,8 +58,8 @@ def stated_end(file: InputContainer) -> Fraction:
     return Fraction(0)
 
 
-def timestamps(file: InputContainer, name: str) -> list[int]:
-    """Each frame's, in order, found without decoding."""
+def timestamps(file: InputContainer, name: str) -> tuple[list[int], int]:
+    """Each frame's, in order, and the end of the last, found without decoding."""
     stream, stamps, packets, end = file.streams.video[0], [], 0, 0
     for packet in file.demux(stream):
         stamp = packet.dts if packet.pts is None else packet.pts
@@ -67,7 +67,7 @@ def timestamps(file: InputContainer, name: str) -> list[int]:
             packets += 1
             if stamp is not None and not packet.is_discard:
                 stamps.append(stamp)
-                end = max(end, stamp + (packet.duration or 0))
+                end = max(end, stamp + (packet.duration or 1))
     if not stamps or not stream.time_base:
         raise InputError(f"{name} has no timed frames. Export it again as MP4, MOV or WebM.")
     missing = stated_end(file) - end * stream.time_base
@@ -77,7 +77,7 @@ def timestamps(file: InputContainer, name: str) -> list[int]:
         raise InputError(
             f"{name} is cut short after {len(stamps)} frames. Copy or export it again."
         )
-    return sorted(set(stamps))
+    return sorted(set(stamps)), end
 
 
 def decoded(
@@ -108,14 +108,15 @@ def open_video(source: Path | BinaryIO, start: float = 0, duration: float = 0) -
         stream = file.streams.video[0]
         check_size(stream.height or 1, stream.width or 1)
         check_count(stream.frames, name)
-        stamps, tick = timestamps(file, name), stream.time_base or Fraction(1)
+        (stamps, end), tick = timestamps(file, name), stream.time_base or Fraction(1)
         claimed, aspect = [stream.guessed_rate, stream.average_rate], stream.sample_aspect_ratio
         audible = any(audio.codec_context is not None for audio in file.streams.audio)
     skipped = sum(stamp < int(start / tick) for stamp in stamps) if start else 0
-    stamps = [s for s in stamps[skipped:] if not duration or s < int((start + duration) / tick)]
+    end = min(end, int((start + duration) / tick)) if duration else end
+    stamps = [stamp for stamp in stamps[skipped:] if stamp < end]
     if not stamps:
         raise InputError(f"{name} has no frames from {start:g} s on. Trim it less.")
-    rate, times = timed([stamp * tick for stamp in stamps], claimed)
+    rate, times, tail = timed([stamp * tick for stamp in stamps], end * tick, claimed)
 
     def frames(index: int) -> Generator[av.VideoFrame, None, None]:
         """Seeking can overshoot in some containers, so its landing is checked."""
@@ -153,4 +154,6 @@ def open_video(source: Path | BinaryIO, start: float = 0, duration: float = 0) -
     plain = sample.format.is_rgb or sample.format.has_palette
     signal = Signal(pixel_aspect=aspect) if plain else Signal(*tags_, aspect)
     sound = Sound(source, stamps[0] * tick) if audible else None
-    return Clip(times, read, rate, signal, sound, [source] if isinstance(source, Path) else [])
+    return Clip(
+        times, read, rate, signal, sound, [source] if isinstance(source, Path) else [], tail
+    )

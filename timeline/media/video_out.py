@@ -1,5 +1,6 @@
 """Writes frames as a video or an animated picture, one at a time."""
 
+import errno
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 from av.container import OutputContainer
 from av.video.reformatter import Colorspace, VideoReformatter
@@ -65,7 +67,7 @@ def pixel_format(codec: str, frame: Frame) -> str:
     depth, alpha = "" if frame.dtype == np.uint8 else "10le", "a" * (channels == 4)
     return {
         "libx264": f"yuv{444 if height % 2 or width % 2 else 420}p{depth}",
-        "libvpx-vp9": "yuva420p" if alpha else f"yuv420p{depth}",
+        "libvpx-vp9": f"yuv{alpha}420p",
         "prores_ks": f"yuv{alpha}444p10le",
         "gif": "pal8",
         "libwebp_anim": "bgra",
@@ -118,6 +120,37 @@ def for_stream(frame: Frame, stream: av.VideoStream, converter: VideoReformatter
     )
 
 
+def fitted(frame: Frame, kind: Format, pixel_aspect: Fraction) -> Frame:
+    """Over white for a format without alpha, and with square pixels for one that has no others."""
+    if frame.shape[2] == 4 and not kind.alpha:
+        frame = to_frame(flattened(to_tensor(frame), WHITE), frame.dtype)
+    if pixel_aspect != 1 and kind.codec not in ("libx264", "prores_ks"):
+        frame = cv2.resize(frame, None, fx=float(pixel_aspect), fy=1, interpolation=cv2.INTER_CUBIC)
+    return frame
+
+
+def interleave(
+    output: OutputContainer,
+    stream: av.VideoStream,
+    frames: Iterable[Frame],
+    rate: Fraction,
+    sounds: list[Iterator[av.Packet]],
+) -> None:
+    converter = VideoReformatter()
+    for index, frame in enumerate(frames):
+        picture = for_stream(frame, stream, converter)
+        picture.pts, picture.time_base = index, 1 / rate
+        output.mux(stream.encode(picture))
+        for packets in sounds:
+            for packet in packets:
+                ahead = (packet.pts or 0) * packet.time_base > index / rate
+                output.mux(packet)
+                if ahead:
+                    break
+    for packet in chain(stream.encode(None), *sounds):
+        output.mux(packet)
+
+
 def write_video(
     path: Path,
     frames: Iterable[Frame],
@@ -126,41 +159,20 @@ def write_video(
     signal: Signal,
     soundtrack: Soundtrack | None = None,
 ) -> None:
-    """Write `count` 8- or 16-bit frames. A format without alpha shows them over white."""
+    """Write `count` 8- or 16-bit frames."""
     kind, rate = FORMATS[path.suffix.lower()], rate.limit_denominator(100_000)
     check_rate(path, rate)
-    pictures: Iterator[Frame] = (
-        frame
-        if kind.alpha or frame.shape[2] == 3
-        else to_frame(flattened(to_tensor(frame), WHITE), frame.dtype)
-        for frame in frames
-    )
-    first, converter = next(pictures), VideoReformatter()
-    try:
-        with replacing(path) as scratch, ExitStack() as stack:
-            output = stack.enter_context(
-                av.open(str(scratch.absolute()), "w", options=dict(kind.container_options))
-            )
-            stream = add_picture(output, kind, first, rate, signal)
-            sounds = (
-                tracks(soundtrack, output, kind.sound, count / rate, stack)
-                if soundtrack and kind.sound
-                else []
-            )
-            for index, frame in enumerate(chain([first], pictures)):
-                picture = for_stream(frame, stream, converter)
-                picture.pts, picture.time_base = index, 1 / rate
-                output.mux(stream.encode(picture))
-                for packets in sounds:
-                    for packet in packets:
-                        ahead = (packet.pts or 0) * packet.time_base > index / rate
-                        output.mux(packet)
-                        if ahead:
-                            break
-            for packet in chain(stream.encode(None), *sounds):
-                output.mux(packet)
-    except av.FFmpegError as error:
-        raise InputError(
-            f"{path} could not be written ({error.strerror}). Free some space, or choose another "
-            "format."
-        ) from error
+    pictures = (fitted(frame, kind, signal.pixel_aspect) for frame in frames)
+    first, sounds = next(pictures), []
+    with replacing(path) as scratch, ExitStack() as readers:
+        try:
+            with av.open(
+                str(scratch.absolute()), "w", options=dict(kind.container_options)
+            ) as output:
+                stream = add_picture(output, kind, first, rate, signal)
+                if soundtrack and kind.sound:
+                    sounds = tracks(soundtrack, output, kind.sound, count / rate, readers)
+                interleave(output, stream, chain([first], pictures), rate, sounds)
+        except av.FFmpegError as error:
+            mend = "Free some space" if error.errno == errno.ENOSPC else "Try another format"
+            raise InputError(f"{path} could not be written ({error.strerror}). {mend}.") from error
