@@ -10,6 +10,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 import torch
@@ -19,7 +20,6 @@ from inbetween.iamvfi.complexity import CLASSES
 from inbetween.iamvfi.interpolator import Interpolator, interpolate, shipped
 from inbetween.iamvfi.warp import resize
 from inbetween.timeline.clip import to_frame, to_tensor
-from inbetween.timeline.media.video_in import open_video
 
 torch.set_grad_enabled(False)
 folder, others = Path(sys.argv[1]), peers(sys.argv[2:])
@@ -57,10 +57,11 @@ def judge(name, gap, before, truth, after):
 
 
 for name, gaps in json.loads((folder / "triplets.json").read_text()).items():
-    clip = open_video(folder / name)
+    with av.open(str(folder / name)) as file:
+        frames = list(file.decode(video=0))
     for gap, triplets in gaps.items():
         for triplet in triplets:
-            judge(name, gap, *(next(clip.read(index)) for index in triplet))
+            judge(name, gap, *(frames[index].to_ndarray(format="rgb24") for index in triplet))
 for (gap, method), clips in found.items():
     psnr, detail = np.mean([np.mean(clip, 0) for clip in clips.values()], 0)
     print(f"gap {gap} {method:14} PSNR {psnr:.2f}  DETAIL {detail:.3f}")

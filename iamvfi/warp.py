@@ -1,5 +1,7 @@
 """Resampling of pictures and motion fields. Fields are [N, 2, H, W]: x then y, in pixels."""
 
+import math
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -24,17 +26,40 @@ def warp(picture: Tensor, flow: Tensor, *, sharp: bool = False, top: int = 0) ->
     the picture covers those from `top` down. `sharp` reads bicubically.
     """
     height, width = size_of(picture)
-    across = torch.linspace(-1, 1, width, device=flow.device)
-    down = torch.linspace(-1, 1, height, device=flow.device)[top : top + flow.shape[-2], None]
-    x = torch.add(across, flow[..., 0, :, :], alpha=2 / max(width - 1, 1))
-    y = torch.add(down, flow[..., 1, :, :], alpha=2 / max(height - 1, 1))
-    # Apple's GPUs have neither border padding nor bicubic sampling. Clamping replaces the first.
-    grid = torch.stack([x, y], -1).clamp(-1, 1).flatten(1, -3)
-    if sharp and picture.device.type != "mps":
-        read = F.grid_sample(picture, grid, "bicubic", "reflection", align_corners=True)
-    else:
-        read = F.grid_sample(picture, grid, "bilinear", "zeros", align_corners=True)
-    return read.unflatten(2, x.shape[1:-1])
+    # Apple's GPUs have neither bicubic sampling nor border padding. Clamping replaces the second,
+    # with a margin for the bicubic filter's outer taps.
+    sharp = sharp and picture.device.type != "mps"
+    picture = F.pad(picture, (1, 1, 1, 1), mode="replicate") if sharp else picture
+    axes = []
+    for axis, (side, first) in enumerate(((width, 0), (height, top))):
+        step = 2 / max(side - 1 + 2 * sharp, 1)
+        edge = step * (side - 1) / 2
+        places = torch.linspace(-edge, edge, side, device=flow.device)[
+            first : first + flow.shape[-1 - axis]
+        ]
+        axes.append(
+            torch.add(
+                places[:, None] if axis else places, flow[..., axis, :, :], alpha=step
+            ).clamp_(-edge, edge)
+        )
+    grid = torch.stack(axes, -1).flatten(1, -3)
+    return sampled(picture, grid, "bicubic" if sharp else "bilinear").unflatten(
+        2, axes[0].shape[1:-1]
+    )
+
+
+def sampled(picture: Tensor, grid: Tensor, mode: str) -> Tensor:
+    """A CPU gives each picture of a batch one thread, so a lone picture is read in strips."""
+    strips = math.gcd(grid.shape[1], 8) if len(grid) == 1 and grid.is_cpu else 1
+    if strips == 1 or torch.get_num_threads() == 1:
+        return F.grid_sample(picture, grid, mode, align_corners=True)
+    read = F.grid_sample(
+        picture.expand(strips, -1, -1, -1),
+        grid[0].unflatten(0, (strips, -1)),
+        mode,
+        align_corners=True,
+    )
+    return read.transpose(0, 1).flatten(1, 2)[None]
 
 
 def resize(x: Tensor, size: Size) -> Tensor:

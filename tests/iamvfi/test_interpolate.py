@@ -161,7 +161,7 @@ def test_nothing_asks_for_what_apple_gpus_lack():
     paddings, keys = set(), (to_tensor(square(40)), to_tensor(square(60)))
     with Watch():
         interpolate(*keys)
-    assert paddings == {0, 2}  # zeros and reflection; 1 is border
+    assert paddings == {0}  # zeros; 1 is border
 
 
 def test_the_shipped_file_is_small_and_round_trips(tmp_path):
