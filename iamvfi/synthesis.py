@@ -49,4 +49,7 @@ class Synthesis(nn.Module):
         residual = 0.05 * residual * resize(torch.tanh(200 * doubt), size_of(blend))
         if blend.shape[1] == 4:
             residual = F.pad(residual * blend[:, 3:], (0, 0, 0, 0, 0, 1))
-        return torch.lerp(made + residual, fade, torch.sigmoid(4 * hold - 2 - 100 * change))
+        # Both keys are also alike where something fast passes between them. It must not fade.
+        passing = resize((cues[:, 2:3] - 0.55).relu(), size_of(blend))
+        held = torch.sigmoid(4 * hold - 2 - 100 * change) * (1 - 4 * passing).relu()
+        return torch.lerp(made + residual, fade, held)

@@ -28,7 +28,7 @@ SPECIALISED = (
     Phase("medium", steps=2500, rate=5e-4, real=0.65),
     Phase("hard", steps=2500, rate=5e-4, real=0.6),
 )
-FUSION = Phase("fusion", steps=5000, rate=2e-3, real=0.8, size=160, batch=4)
+FUSION = Phase("fusion", steps=6500, rate=2e-3, real=0.8, size=160, batch=4)
 
 
 def train_expert(
@@ -105,7 +105,11 @@ def train(
         train_expert(trainer, scaled(SHARED), [PyramidExpert(refiner, s) for s in searches], None)
         for expert in experts[1:]:
             expert.refiner.load_state_dict(refiner.state_dict())
+    general = [weight.detach().clone() for weight in experts[-1].parameters()]
     for kind, (phase, expert) in enumerate(zip(SPECIALISED, experts, strict=True)):
         train_expert(trainer, scaled(phase), [expert], kind)
+    # Small fast things have a low TI, so the hard expert forgets them. It goes halfway back.
+    for weight, before in zip(experts[-1].parameters(), general, strict=True):
+        weight.data.lerp_(before.to(weight), 0.5)
     train_fusion(trainer, scaled(FUSION), model)
     checkpoint.save(model, output)

@@ -73,7 +73,7 @@ def test_a_small_fast_thing_does_not_vanish():
     first, truth, last = (square(x, (120, 320), 14) for x in (100, 140, 180))
     assert (
         np.abs(between(first, last).astype(int) - truth).sum()
-        < 0.5 * np.abs(square(0, (120, 320), 0).astype(int) - truth).sum()
+        < 0.2 * np.abs(square(0, (120, 320), 0).astype(int) - truth).sum()
     )
 
 
