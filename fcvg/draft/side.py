@@ -70,7 +70,7 @@ class Side:
         wins = (blurred(lead, 3) > LEAD) & (blurred(lead, 14) > LEAD / 2) & (guided < HIDDEN)
         self.lead = float(lead.mean() / ((guided * inside).mean() + 1e-3))
         self.wins, self.told = wins.float(), (speed(bulge) > 0.75).float().maximum(pinned)
-        self.own, self.unguided = own, unguided
+        self.own, self.guided, self.unguided = own, guided, unguided
 
         matched = (guided < HIDDEN).float().maximum(pinned)
         apart = (speed(field.flow - field.backdrop) > 1.5).float()
@@ -88,12 +88,14 @@ class Side:
         self.behind = torch.cat([sign * field.backdrop, bulge * (1 - apart)], 1)
 
     def concede(self, other: "Side") -> None:
-        """Settle where the guide wins, now that the other key's side is known."""
+        """Settle where the guide wins, now that the other side is known: 1 on merit, 2 by order."""
         if self.lead < CLOSE:
             # Ground that IAM-VFI rightly sees covered up has no match, whatever the guide found.
-            covered = warp(other.unguided, self.own) < HIDDEN
-            self.wins = self.wins * ~covered * (blurred(self.wins * ~covered, 8) > 0.12)
-        self.wins = self.wins.maximum(self.told)
+            wins = self.wins * (warp(other.unguided, self.own) >= HIDDEN)
+            # A guide that fits only in patches would shatter what it moves.
+            whole = wins * (blurred(self.guided, 8) < HIDDEN / 2)
+            self.wins = wins * (blurred(whole, 16) > 0.04)
+        self.wins = self.wins.maximum(2 * self.told)
 
     def hides(self, flow: Tensor, move: Tensor) -> Tensor:
         """How surely the pixel that `flow` reads belongs to something that moves another way."""

@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 
 from ...iamvfi.experts import Motion
+from ...iamvfi.mcenet import speed
 from ...iamvfi.model import Estimate
 from ...iamvfi.pair import Pair
 from ...iamvfi.refiner import Refiner
@@ -65,7 +66,10 @@ class Steering:
             return Estimate([guided], torch.ones_like(guided.share), carried.middle.complexity)
 
         # The guide takes over where its pixels are, and wherever IAM-VFI would have put them.
-        own, taken = carried.at(t), here.cargo
+        own, backdrop = carried.at(t), self.travellers.behind[:, :2]
+        # Unless the artist said so, they don't cover what IAM-VFI has moving in front of them.
+        covered = speed(own.motions[-1].velocity - backdrop) > speed(move - backdrop) + 3
+        taken = here.cargo * ((here.cargo > 1) | ~covered)
         for motion in own.motions:
             taken = taken.maximum(warp(first.wins, motion.to_first)).maximum(
                 warp(last.wins, motion.to_last)
