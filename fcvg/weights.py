@@ -16,7 +16,7 @@ AGAIN = "Download it again; `inbetween models` gives its source."
 
 
 class Inert:
-    """Stands in for every class and function that a pickle names beyond tensors and containers."""
+    """Stands in for each of the HARMLESS names in a pickle, and does nothing."""
 
     def __init__(self, *arguments: object) -> None:
         pass
@@ -25,8 +25,16 @@ class Inert:
         pass
 
 
-HARMLESS = ("numpy.core.multiarray.scalar", "numpy._core.multiarray.scalar", "numpy.dtype")
-"""A training checkpoint keeps its scores as NumPy scalars. They are skipped, not rebuilt."""
+HARMLESS = (
+    "numpy.dtype",
+    "numpy.ndarray",
+    *(
+        f"numpy.{core}.multiarray.{name}"
+        for core in ("core", "_core")
+        for name in ("scalar", "_reconstruct")
+    ),
+)
+"""A training checkpoint keeps its scores as NumPy values. They are skipped, not rebuilt."""
 
 
 def read(path: Path) -> Mapping[str, Any]:

@@ -69,6 +69,7 @@ class Side:
         # Among many layers some always fit a small spot by chance, so the lead must be broad.
         wins = (blurred(lead, 3) > LEAD) & (blurred(lead, 14) > LEAD / 2) & (guided < HIDDEN)
         self.lead = float(lead.mean() / ((guided * inside).mean() + 1e-3))
+        self.unmatched = float(((guided > HIDDEN) & inside).sum() / (inside.sum() + 1))
         self.wins, self.told = wins.float(), (speed(bulge) > 0.75).float().maximum(pinned)
         self.own, self.guided, self.unguided = own, guided, unguided
 

@@ -31,8 +31,9 @@ class Steering:
         first, last = self.sides
         first.concede(last)
         last.concede(first)
-        # A guide that nearly halves the mismatch of the whole picture is better off alone.
-        self.alone = first.lead + last.lead > 1.5
+        # A guide is better off alone if it leads by far, or leads and leaves nothing unmatched.
+        flawless = max(first.unmatched, last.unmatched) < 0.002
+        self.alone = first.lead + last.lead > (0.2 if flawless else 1.5)
         rest = torch.zeros_like(first.move)
         self.hidden_at_rest = torch.cat([side.hides(rest, rest) for side in self.sides], 1)
         self.idle = not self.alone and not any(side.wins.any() for side in self.sides)

@@ -64,7 +64,7 @@ def write_gluestick(folder, about):
     saved = {
         "model": matcher | {"extractor.x": torch.ones(1)},
         "epoch": 3,
-        "eval": {"loss": np.float64(0.5)},
+        "eval": {"loss": np.float64(0.5), "recall": np.ones(3)},
     }
     torch.save(saved, folder / "checkpoint_GlueStick_MD.tar")
     torch.save(weights(about["superpoint"]), folder / "superpoint_v1.pth")
