@@ -13,13 +13,13 @@ from ..fcvg.direction import Direction
 from ..fcvg.draft.engine import draft
 from ..fcvg.lines.matches import match_keys
 from ..fcvg.model_files import CONTROLNEXT, TUNED_UNET
-from ..fcvg.pictures import opaque, shape_of
+from ..fcvg.pictures import shape_of
 from ..fcvg.pin_file import parse_pins
 from ..fcvg.pins import Pins
 from ..fcvg.poses.people import Poses
 from ..iamvfi.interpolator import Interpolator, precision
 from ..timeline.chart import make_chart
-from ..timeline.clip import Frame
+from ..timeline.clip import Frame, opaque
 from ..timeline.media.delivery import Delivery
 from ..timeline.media.pictures import open_folder, open_pictures, read_picture
 from ..timeline.numbers import frame_rate

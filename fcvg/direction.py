@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..iamvfi.travel import bow
 from ..iamvfi.warp import Size
 from ..timeline.chart import Chart
 from ..timeline.errors import InputError
 from .lines.matches import LineMatches, no_lines
-from .paths import bow, segments_at
+from .paths import segments_at
 from .pictures import rescaled
 from .pins import Pins, Placed, bulges, overruled
 from .poses.people import Poses, nobody, paired, people_at

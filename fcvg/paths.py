@@ -33,11 +33,6 @@ def along_arc(move: np.ndarray, angle: np.ndarray, t: float) -> np.ndarray:
     return as_points(as_complex(move) * chord * np.exp(0.5j * (t - 1) * angle))
 
 
-def bow(t: float) -> float:
-    """The share of a path's bulge at t: all of it halfway, and none at the keys."""
-    return 4 * t * (1 - t)
-
-
 def segments_at(lines: np.ndarray, t: float, arcs: bool) -> np.ndarray:
     """Matched segments [n, key, end, 2] at t, as [n, end, 2]."""
     if not arcs or t in (0, 1):

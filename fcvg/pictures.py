@@ -6,17 +6,9 @@ import cv2
 import numpy as np
 
 from ..iamvfi.warp import Size
-from ..timeline.alpha import BACKDROP, flattened
-from ..timeline.clip import Frame, converted, to_frame, to_tensor
+from ..timeline.clip import Frame, opaque
 
 ANALYSED_PIXELS = 1024 * 576
-
-
-def opaque(frame: Frame, backdrop: tuple[float, float, float] = BACKDROP) -> np.ndarray:
-    """8-bit RGB."""
-    if frame.shape[2] == 4:
-        return to_frame(flattened(to_tensor(frame), backdrop), np.uint8)
-    return converted(frame, np.uint8)
 
 
 def shape_of(picture: np.ndarray) -> Size:

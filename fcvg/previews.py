@@ -6,12 +6,13 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from ..iamvfi.travel import bow
 from ..timeline.clip import Frame
 from .conditions import gap_colours
 from .direction import Direction
 from .lines.matches import LineMatches
 from .palette import line_colours
-from .paths import bow, straight
+from .paths import straight
 from .pictures import analysed, rescaled, shape_of
 from .poses.drawing import draw_people
 from .poses.people import Poses, paired

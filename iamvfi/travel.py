@@ -15,6 +15,11 @@ CERTAIN = 8.0
 """Log-odds for a pixel that only one key shows."""
 
 
+def bow(t: float) -> float:
+    """The share of a path's bulge at t: all of it halfway, and none at the keys."""
+    return 4 * t * (1 - t)
+
+
 def filled(values: Tensor, weights: Tensor) -> Tensor:
     """A weighted mean of the nearest values, at every pixel."""
     height, width = size_of(values)
@@ -49,11 +54,10 @@ class Travellers:
         self.paths, self.size, self.behind = ranked(paths, priority), size, behind
 
     def at(self, t: float) -> Arrivals:
-        bow = 4 * t * (1 - t)
         start, move, bulge = self.paths[:, :6].split(2, 1)
-        landed, reached = splat(self.paths[:, 2:], start + t * move + bow * bulge, self.size)
+        landed, reached = splat(self.paths[:, 2:], start + t * move + bow(t) * bulge, self.size)
         field = landed[:, :4].where(reached, self.behind)
-        ways = torch.cat([-t * field[:, :2], (1 - t) * field[:, :2]], 1) - bow * field[
+        ways = torch.cat([-t * field[:, :2], (1 - t) * field[:, :2]], 1) - bow(t) * field[
             :, 2:
         ].repeat(1, 2, 1, 1)
         # Points land between pixels, which roughens a turning field. Edges of motion stay sharp.

@@ -32,8 +32,8 @@ def folders(kind: str) -> list[Path]:
     return [Path(path) for path in folder_paths.get_folder_paths(kind)]
 
 
-def file_names(kind: str, suffix: str = ".safetensors") -> list[str]:
-    return [name for name in folder_paths.get_filename_list(kind) if name.endswith(suffix)]
+def file_names(kind: str) -> list[str]:
+    return [name for name in folder_paths.get_filename_list(kind) if name.endswith(".safetensors")]
 
 
 def library(download: bool = False) -> Library:

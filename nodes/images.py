@@ -51,14 +51,18 @@ class Frames(Sequence[Frame]):
         return picture.contiguous().numpy()
 
 
-def allocated(count: int, size: Size, channels: int, advice: str) -> Tensor:
-    """An empty IMAGE batch, if there is the memory for it."""
+def check_room(count: int, size: Size, channels: int, advice: str) -> None:
     needed, free = 4 * count * size[0] * size[1] * channels, psutil.virtual_memory().available
     if needed > free:
         raise InputError(
             f"{count:,} frames of {size[1]}x{size[0]} need {needed / 1e9:,.1f} GB of memory, and "
             f"{free / 1e9:.1f} GB is free. {advice}"
         )
+
+
+def allocated(count: int, size: Size, channels: int, advice: str) -> Tensor:
+    """An empty IMAGE batch, if there is the memory for it."""
+    check_room(count, size, channels, advice)
     return torch.empty(count, *size, channels)
 
 
@@ -73,7 +77,7 @@ class Collector:
     def __init__(self, source: Frames, count: int, advice: str = "Ask for fewer frames.") -> None:
         self.alpha = source.mask is not None or source.images.shape[3] == 4
         channels = max(3, source.images.shape[3])
-        allocated(count, source.size, channels + self.alpha, advice)
+        check_room(count, source.size, channels + self.alpha, advice)
         self.batch = Batch(
             torch.empty(count, *source.size, channels),
             torch.zeros(count, *(source.size if self.alpha else PLACEHOLDER)),

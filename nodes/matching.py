@@ -10,10 +10,10 @@ from ..fcvg.lines.builtin import BuiltInMatcher
 from ..fcvg.lines.gluestick import GlueStickMatcher
 from ..fcvg.lines.matches import MATCHERS, Matcher, match_keys
 from ..fcvg.model_files import DETECTOR, GLUESTICK, POSE, SUPERPOINT
-from ..fcvg.pictures import opaque
 from ..fcvg.poses.dwpose import DWPose
 from ..fcvg.poses.people import Poses, from_openpose
 from ..fcvg.previews import show_matches, show_poses
+from ..timeline.clip import opaque
 from ..timeline.errors import InputError
 from . import engines, host, sockets
 from .host import io

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .alpha import premultiplied, straight
+from .alpha import BACKDROP, flattened, premultiplied, straight
 from .errors import InputError
 from .limits import check_count, check_size
 
@@ -99,3 +99,12 @@ def to_tensor(frame: Frame) -> Tensor:
 def to_frame(picture: Tensor, dtype: type | np.dtype) -> Frame:
     planes = straight(picture.float().clamp(0, 1))[0].cpu().contiguous().numpy()
     return cv2.merge([converted(plane, dtype) for plane in planes])
+
+
+def opaque(
+    frame: Frame, backdrop: tuple[float, float, float] = BACKDROP, dtype: type | np.dtype = np.uint8
+) -> Frame:
+    """RGB, with any transparency shown over a flat colour."""
+    if frame.shape[2] == 4:
+        return to_frame(flattened(to_tensor(frame), backdrop), dtype)
+    return converted(frame, dtype)

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from .alpha import flattened
-from .clip import Frame, converted, to_frame, to_tensor
+from .clip import Frame, opaque
 
 CONTEXT = 12
 THUMBNAIL = (128, 72)
@@ -64,9 +63,7 @@ def residual(before: np.ndarray, after: np.ndarray) -> np.ndarray:
 def changes(frames: Iterable[Frame]) -> Iterator[Change]:
     previous = None
     for frame in frames:
-        if frame.shape[2] == 4:
-            frame = to_frame(flattened(to_tensor(frame)), np.uint8)
-        frame = converted(frame, np.uint8)
+        frame = opaque(frame)
         thumbnail = cv2.resize(frame, THUMBNAIL, interpolation=cv2.INTER_AREA)
         if previous is not None:
             size, peak = cv2.norm(thumbnail, previous[1], cv2.NORM_INF), 255.0

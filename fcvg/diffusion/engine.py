@@ -190,12 +190,9 @@ class Film:
                 self.watch(None)
                 frame = resampled(frames, time * (shot.length - 1), interpolator)
                 position = chart.curves[gap](time) if conditions else time
-                made = stretched(frame, size_of(first))
-                if shot.finish:
-                    made = finisher(frame, position)
-                elif (
-                    first.shape[1] == 4
-                ):  # The model knows nothing of alpha, so it is always carried.
+                made = finisher(frame, position) if shot.finish else stretched(frame, finisher.size)
+                # The model knows nothing of alpha, so it is always carried.
+                if not shot.finish and first.shape[1] == 4:
                     made = unflattened(made, finisher(frame, position)[:, 3:])
                 yield Inbetween(made)
 

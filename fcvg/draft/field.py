@@ -98,7 +98,7 @@ def labelled(pair: Pair, layers: Sequence[Layer], pins: Sequence[Placed], own: T
     """
     size, grid = size_of(pair.first), positions(pair.first)
     layers = [
-        Layer.shifted(np.zeros(2), np.array([(0, 0), (size[1], 0), size[::-1], (0, size[0])])),
+        Layer(np.eye(2, 3), np.array([(0, 0), (size[1], 0), size[::-1], (0, size[0])])),
         *layers,
     ]
     matrices = grid.new_tensor(np.array([layer.matrix - np.eye(2, 3) for layer in layers]))

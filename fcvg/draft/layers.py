@@ -21,10 +21,6 @@ class Layer:
     support: np.ndarray
     """[n, 2]: the points of the first key that are known to move this way."""
 
-    @classmethod
-    def shifted(cls, move: np.ndarray, support: np.ndarray) -> "Layer":
-        return cls(np.c_[np.eye(2), move], support)
-
     def __call__(self, points: np.ndarray) -> np.ndarray:
         return np.asarray(points @ self.matrix[:, :2].T + self.matrix[:, 2])
 
@@ -57,7 +53,7 @@ def fitted(
     return matrix
 
 
-def best_seed(lines: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def best_seed(lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The turn and zoom of the match that most others bear out, and how well each does."""
     z = as_complex(lines)
     seeds = z[:: max(1, len(z) // SEEDS)]
@@ -67,7 +63,7 @@ def best_seed(lines: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.nd
     away = z[:, 0].mean(1) - seeds[:, 0].mean(1)[:, None]
     miss = np.abs(seeds[:, 1].mean(1)[:, None] + ratio[..., None] * away - z[:, 1].mean(1))
     agreement = (1 - (miss / (2 * TOLERANCE + 0.1 * np.abs(away))) ** 2).clip(0)
-    best = np.unravel_index((agreement @ weights).argmax(), ratio.shape)
+    best = np.unravel_index(agreement.sum(2).argmax(), ratio.shape)
     turn = ratio[best]
     return np.array([[turn.real, -turn.imag], [turn.imag, turn.real]]), agreement[best]
 
@@ -83,7 +79,7 @@ def find_layers(lines: np.ndarray, least: int, slide: float = SLIDE) -> list[Lay
         along = along / np.linalg.norm(along, axis=1, keepdims=True)
         axes = np.stack([slide * along, along[:, ::-1] * [1, -1]], 1).repeat(2, 0)
         starts, ends = lines[:, 0].reshape(-1, 2), lines[:, 1].reshape(-1, 2)
-        prior, agreement = best_seed(lines, np.ones(len(lines)))
+        prior, agreement = best_seed(lines)
         weights = agreement
         for scale in (8, 4, 2, 1, 1, 0.5):
             layer = Layer(fitted(starts, ends, axes, weights.repeat(2) + 1e-9, prior), starts)

@@ -77,13 +77,11 @@ class Side:
         apart = (speed(field.flow - field.backdrop) > 1.5).float()
         gain = (cost(pair, field.backdrop) - guided).relu()
         # Where both keys' pixels are spoken for, ink outweighs paper and a figure its ground.
-        detail = (30 * contrast(pair.first)).clamp(max=1)
+        edges = contrast(pair.first)
+        detail = (30 * edges).clamp(max=1)
         self.claimed = matched.maximum(apart) * (0.3 + detail) + field.in_front * apart
         front = 0.02 + gain + 2 * field.pinned
-        priority = (
-            matched * (1 + torch.lerp(4 * contrast(pair.first).clamp(max=0.05), front, apart))
-            + 0.1 * apart
-        )
+        priority = matched * (1 + torch.lerp(4 * edges.clamp(max=0.05), front, apart)) + 0.1 * apart
         self.priority = priority.flatten(1)
         self.paths = torch.cat([start, self.move, bulge], 1)
         self.behind = torch.cat([sign * field.backdrop, bulge * (1 - apart)], 1)

@@ -84,10 +84,8 @@ def extract(
     for seed, (name, window) in enumerate(progress(windows, len(windows), "Extracting")):
         if not (folder / name).exists() and not detect(frames := cropped(window, size)).cuts:
             guide = annotate(frames[0], frames[-1])
-            drawn = [
-                draw_condition(guide, t, gap_colours(guide, seed))
-                for t in np.linspace(0, 1, length)
-            ]
+            colours = gap_colours(guide, seed)
+            drawn = [draw_condition(guide, t, colours) for t in np.linspace(0, 1, length)]
             save_example(make_example(runtime, frames, np.stack(drawn)), folder / name)
     found = [folder / name for name, _ in windows if (folder / name).exists()]
     if not found:

@@ -22,6 +22,11 @@ ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 """FFmpeg's own decoders drop a WebM's alpha."""
 
 
+def rgb_layout(deep: bool, alpha: bool) -> str:
+    """FFmpeg's name for the pixels of a `Frame` with 16 or 8 bits."""
+    return [["rgb24", "rgba"], ["rgb48le", "rgba64le"]][deep][alpha]
+
+
 def name_of(source: Path | BinaryIO) -> str:
     return str(source) if isinstance(source, Path) else "The video"
 
@@ -135,9 +140,7 @@ def open_video(source: Path | BinaryIO, start: float = 0, duration: float = 0) -
         raise InputError(f"{name} has no frame that can be decoded. Copy or export it again.")
     parts = sample.format.components
     alpha = any(part.is_alpha for part in parts) or sample.format.has_palette
-    layout = [["rgb24", "rgba"], ["rgb48le", "rgba64le"]][max(part.bits for part in parts) > 8][
-        alpha
-    ]
+    layout = rgb_layout(max(part.bits for part in parts) > 8, alpha)
     turns, aspect = round(sample.rotation / 90), aspect or Fraction(1)
     aspect = 1 / aspect if turns % 2 else aspect
 

@@ -15,12 +15,12 @@ from av.container import OutputContainer
 from av.video.reformatter import Colorspace, VideoReformatter
 from PIL import Image
 
-from ..alpha import WHITE, flattened
-from ..clip import Frame, Signal, converted, to_frame, to_tensor, with_opaque_alpha
+from ..alpha import WHITE
+from ..clip import Frame, Signal, converted, opaque, with_opaque_alpha
 from ..errors import InputError
 from ..files import replacing
 from .sound import Soundtrack, tracks
-from .video_in import EXACT
+from .video_in import EXACT, rgb_layout
 
 
 @dataclass(frozen=True)
@@ -105,9 +105,7 @@ def add_picture(
 def for_stream(frame: Frame, stream: av.VideoStream, converter: VideoReformatter) -> av.VideoFrame:
     if stream.pix_fmt == "pal8":
         return paletted(frame)
-    layout = [["rgb24", "rgba"], ["rgb48le", "rgba64le"]][frame.dtype == np.uint16][
-        frame.shape[2] == 4
-    ]
+    layout = rgb_layout(frame.dtype == np.uint16, frame.shape[2] == 4)
     rgb, context = av.VideoFrame.from_ndarray(frame, layout), stream.codec_context
     if stream.pix_fmt == "bgra":
         return converter.reformat(rgb, format="bgra")
@@ -122,8 +120,8 @@ def for_stream(frame: Frame, stream: av.VideoStream, converter: VideoReformatter
 
 def fitted(frame: Frame, kind: Format, pixel_aspect: Fraction) -> Frame:
     """Over white for a format without alpha, and with square pixels for one that has no others."""
-    if frame.shape[2] == 4 and not kind.alpha:
-        frame = to_frame(flattened(to_tensor(frame), WHITE), frame.dtype)
+    if not kind.alpha:
+        frame = opaque(frame, WHITE, frame.dtype)
     if pixel_aspect != 1 and kind.codec not in ("libx264", "prores_ks"):
         frame = cv2.resize(frame, None, fx=float(pixel_aspect), fy=1, interpolation=cv2.INTER_CUBIC)
     return frame
