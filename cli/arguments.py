@@ -4,6 +4,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import NoReturn
 
+from ..fcvg.diffusion.settings import Sampling, Shot
+
 OUTPUT = (
     "a .mp4, .mkv, .webm, .mov (ProRes 4444), .gif or .webp file; any other name is a folder "
     "of PNGs"
@@ -19,12 +21,21 @@ def add_device(command: ArgumentParser) -> None:
     command.add_argument("--device", help="cpu, cuda, cuda:1 or mps (default: the best at hand)")
 
 
+def add_interpolator(command: ArgumentParser) -> None:
+    command.add_argument("--preset", choices=("quality", "fast"), default="quality")
+    command.add_argument(
+        "--weights",
+        type=Path,
+        metavar="PATH",
+        help="IAM-VFI weights of your own, or the folder with its authors' three experts",
+    )
+    add_device(command)
+
+
 def add_rendering(command: ArgumentParser) -> None:
     command.add_argument("-o", "--output", required=True, type=Path, metavar="OUT", help=OUTPUT)
     command.add_argument("--overwrite", action="store_true", help="replace an output that exists")
-    command.add_argument("--preset", choices=("quality", "fast"), default="quality")
-    command.add_argument("--weights", type=Path, metavar="FILE", help="IAM-VFI weights of your own")
-    add_device(command)
+    add_interpolator(command)
 
 
 def add_library(command: ArgumentParser) -> None:
@@ -57,6 +68,30 @@ def add_guidance(command: ArgumentParser) -> None:
         help="SVD's single file or diffusers folder, if it isn't among the models",
     )
     add_library(command)
+
+
+def add_sampling(command: ArgumentParser) -> None:
+    fcvg = command.add_argument_group("--engine fcvg")
+    fcvg.add_argument("--seed", type=int, default=Shot.seed)
+    fcvg.add_argument(
+        "--takes", default="1", metavar="1,2,1", help="change a gap's number to redo that gap alone"
+    )
+    fcvg.add_argument("--steps", type=int, default=Sampling.steps)
+    fcvg.add_argument("--control-weight", type=float, default=Sampling.control_weight)
+    fcvg.add_argument("--guidance", type=float, default=Sampling.guidance)
+    fcvg.add_argument("--motion-bucket", type=int, default=Sampling.motion_bucket)
+    fcvg.add_argument(
+        "--model-fps", type=int, default=Sampling.fps, help="the frame rate that SVD is told"
+    )
+    fcvg.add_argument(
+        "--model-frames", type=int, default=Shot.model_frames, help="frames sampled in each gap"
+    )
+    fcvg.add_argument(
+        "--megapixels", type=float, default=Shot.megapixels, help="the size sampled at"
+    )
+    fcvg.add_argument(
+        "--no-finish", action="store_true", help="leave the sampled colour and detail as they are"
+    )
 
 
 def add_keys(command: ArgumentParser) -> None:
@@ -102,21 +137,7 @@ def add_keys(command: ArgumentParser) -> None:
         "--fps", default="24", metavar="R", help="the rate of a video output (default: 24)"
     )
     add_guidance(command)
-    fcvg = command.add_argument_group("--engine fcvg")
-    fcvg.add_argument("--seed", type=int, default=0)
-    fcvg.add_argument(
-        "--takes", default="1", metavar="1,2,1", help="change a gap's number to redo that gap alone"
-    )
-    fcvg.add_argument("--steps", type=int, default=25)
-    fcvg.add_argument("--control-weight", type=float, default=1.0)
-    fcvg.add_argument("--guidance", type=float, default=3.0)
-    fcvg.add_argument("--motion-bucket", type=int, default=127)
-    fcvg.add_argument("--model-fps", type=int, default=7, help="the frame rate that SVD is told")
-    fcvg.add_argument("--model-frames", type=int, default=25, help="frames sampled in each gap")
-    fcvg.add_argument("--megapixels", type=float, default=0.59, help="the size sampled at")
-    fcvg.add_argument(
-        "--no-finish", action="store_true", help="leave the sampled colour and detail as they are"
-    )
+    add_sampling(command)
 
 
 def add_video(command: ArgumentParser) -> None:
@@ -166,7 +187,7 @@ def add_train(command: ArgumentParser) -> None:
         "folder",
         type=Path,
         metavar="FOLDER",
-        help="videos, and for IAM-VFI any pictures to use as textures",
+        help="videos; for IAM-VFI also pictures to use as textures, or else Vimeo-90K",
     )
     command.add_argument(
         "-o",
@@ -185,17 +206,64 @@ def add_train(command: ArgumentParser) -> None:
     iamvfi = command.add_argument_group("--engine iamvfi")
     iamvfi.add_argument("--length", type=float, default=1.0, help="multiplies every phase's steps")
     iamvfi.add_argument(
-        "--start", metavar="FILE|shipped", help="weights to fine-tune (default: from scratch)"
+        "--start",
+        metavar="PATH|shipped",
+        help="weights to fine-tune, as for --weights (default: from scratch)",
+    )
+    iamvfi.add_argument(
+        "--backbone",
+        choices=("pyramid", "ifnet"),
+        help="from scratch: our networks (the default), or the paper's",
+    )
+    iamvfi.add_argument(
+        "--stage", type=int, choices=(1, 2), help="only the experts, or only the map and synthesis"
     )
     fcvg = command.add_argument_group("--engine fcvg")
     fcvg.add_argument("--steps", type=int, default=70_000)
     fcvg.add_argument("--rate", type=float, default=1e-6, help="the learning rate")
     fcvg.add_argument("--size", type=int, nargs=2, default=(512, 320), metavar=("W", "H"))
-    fcvg.add_argument("--model-frames", type=int, default=25)
+    fcvg.add_argument("--model-frames", type=int, default=Shot.model_frames)
     fcvg.add_argument(
         "--from-svd", action="store_true", help="start from SVD alone, not from FCVG's weights"
     )
     add_guidance(command)
+
+
+def add_evaluate(command: ArgumentParser) -> None:
+    command.add_argument(
+        "folder",
+        type=Path,
+        metavar="FOLDER",
+        help="videos and folders of frames, or Vimeo-90K, or SNU-FILM",
+    )
+    command.add_argument("--engine", choices=("iamvfi", "draft", "fcvg"), default="iamvfi")
+    command.add_argument(
+        "--gaps",
+        default="",
+        metavar="2,8",
+        help="how many frames apart the keys are (default: 2,8)",
+    )
+    command.add_argument(
+        "--at", default="0.5", metavar="1/4,1/2", help="where in each gap to score (default: 0.5)"
+    )
+    command.add_argument(
+        "--count", type=int, metavar="N", help="gaps from each clip (default: 5), or from each list"
+    )
+    command.add_argument(
+        "--lpips", action="store_true", help="add LPIPS; needs `pip install lpips`"
+    )
+    command.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        default=Path("evaluation"),
+        metavar="OUT",
+        help="a folder for scores.csv and worst.png (default: evaluation)",
+    )
+    command.add_argument("--overwrite", action="store_true", help="replace those two files")
+    add_interpolator(command)
+    add_guidance(command)
+    add_sampling(command)
 
 
 def parser() -> ArgumentParser:
@@ -206,6 +274,7 @@ def parser() -> ArgumentParser:
     add_keys(commands.add_parser("keys", help="make the frames between keys"))
     add_video(commands.add_parser("video", help="change the frame rate or the speed of footage"))
     add_train(commands.add_parser("train", help="train IAM-VFI, or fine-tune FCVG"))
+    add_evaluate(commands.add_parser("evaluate", help="score an engine against real frames"))
     models = commands.add_parser(
         "models", help="list the model files, with their sources and terms"
     )

@@ -9,7 +9,6 @@ import numpy as np
 from ..iamvfi import checkpoint
 from ..iamvfi.interpolator import Interpolator, precision, shipped
 from ..iamvfi.training.footage import Footage
-from ..iamvfi.training.recipe import progress_folder, train
 from ..timeline.errors import InputError
 from .common import device_named, progress, say
 
@@ -20,9 +19,14 @@ def check_output(arguments: Namespace, weights: Path, own_progress: Path) -> Non
 
 
 def train_iamvfi(arguments: Namespace) -> None:
+    from ..iamvfi.training.recipe import progress_folder, train
+
     if arguments.output.suffix != ".safetensors":
         raise InputError(f"The output must be a .safetensors file, but it is {arguments.output}.")
-    check_output(arguments, arguments.output, progress_folder(arguments.output) / "fusion.pt")
+    if arguments.start and arguments.backbone:
+        raise InputError("The weights in --start have their own backbone. Leave --backbone out.")
+    last = "hard.pt" if arguments.stage == 1 else "fusion.pt"
+    check_output(arguments, arguments.output, progress_folder(arguments.output) / last)
     start = arguments.start and checkpoint.load(
         checkpoint.SHIPPED if arguments.start == "shipped" else Path(arguments.start)
     )
@@ -30,17 +34,14 @@ def train_iamvfi(arguments: Namespace) -> None:
         arguments.folder,
         arguments.output,
         device_named(arguments.device),
+        start=start or arguments.backbone or "pyramid",
+        stages=[arguments.stage] if arguments.stage else [1, 2],
         length=arguments.length,
-        start=start,
         seed=arguments.seed,
     )
 
 
 def train_fcvg(arguments: Namespace) -> None:
-    if not find_spec("accelerate"):
-        raise InputError(
-            "Fine-tuning FCVG needs Accelerate. Install it with `pip install accelerate`."
-        )
     from accelerate import Accelerator  # These take seconds to import.
 
     from ..fcvg.diffusion.models import Runtime, load_models, load_svd
@@ -95,6 +96,8 @@ def train_fcvg(arguments: Namespace) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    if not find_spec("accelerate"):
+        raise InputError("Training needs Accelerate. Install it with `pip install accelerate`.")
     if arguments.seed < 0:
         raise InputError("The seed must be 0 or more.")
     (train_fcvg if arguments.engine == "fcvg" else train_iamvfi)(arguments)

@@ -9,16 +9,15 @@ import numpy as np
 
 from ..iamvfi.warp import Size
 from ..timeline.chart import Chart
+from .diffusion.settings import Shot
 from .direction import Direction, Guide
 from .palette import line_colours
 from .poses.drawing import draw_people
 
-MODEL_FRAMES = 25
-MODEL_MEGAPIXELS = 0.59
 MODEL_MULTIPLE = 64
 
 
-def model_size(size: Size, megapixels: float = MODEL_MEGAPIXELS) -> Size:
+def model_size(size: Size, megapixels: float = Shot.megapixels) -> Size:
     """The size nearest the keys' shape, with about this many pixels, that SVD can work at."""
     pixels = megapixels * 1e6
     scale = math.sqrt(pixels / math.prod(size)) / MODEL_MULTIPLE
@@ -31,7 +30,7 @@ def model_size(size: Size, megapixels: float = MODEL_MEGAPIXELS) -> Size:
     return height * MODEL_MULTIPLE, width * MODEL_MULTIPLE
 
 
-def model_positions(chart: Chart, length: int = MODEL_FRAMES) -> list[tuple[int, float]]:
+def model_positions(chart: Chart, length: int = Shot.model_frames) -> list[tuple[int, float]]:
     """The gap and position of each frame that the model samples. Neighbouring gaps share a key."""
     times = np.linspace(0, 1, length)[:-1].tolist()
     positions = [

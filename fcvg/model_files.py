@@ -79,7 +79,17 @@ TUNED_UNET = ModelFile(
 CONTROLNEXT = ModelFile(
     "controlnext.safetensors", "inbetween", "FCVG's condition encoder", FCVG_SOURCE, FCVG_TERMS
 )
-CATALOGUE = (GLUESTICK, SUPERPOINT, DETECTOR, POSE, SVD, TUNED_UNET, CONTROLNEXT)
+EXPERTS = tuple(
+    ModelFile(
+        f"flownet_{name}.pkl",
+        "inbetween",
+        f"The IAM-VFI authors' {name} expert, which only `--weights` and `--start` read",
+        "the folder ckpt of https://github.com/rlghksdbs/IAM-VFI",
+        "No licence file",
+    )
+    for name in ("easy", "medium", "hard")
+)
+CATALOGUE = (GLUESTICK, SUPERPOINT, DETECTOR, POSE, SVD, TUNED_UNET, CONTROLNEXT, *EXPERTS)
 
 
 @dataclass(frozen=True)
@@ -103,7 +113,10 @@ class Library:
         return cls(lambda kind: [base / kind, base], "pass --download", may_download, progress)
 
     def find(self, file: ModelFile) -> Path | None:
-        paths = (folder / file.name for folder in self.folders(file.folder))
+        return self.named(file.name, file.folder)
+
+    def named(self, name: str, kind: str) -> Path | None:
+        paths = (folder / name for folder in self.folders(kind))
         return next((path for path in paths if path.exists()), None)
 
     def require(self, *files: ModelFile) -> list[Path]:

@@ -6,13 +6,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from .claims import rivalry
 from .warp import distance, pool, size_of, smooth, warp
 
 CELL = 4
 """Motion is reasoned about on cells of this many pixels a side."""
 NEIGHBOURS = ((2, 0), (-2, 0), (0, 2), (0, -2))
 CANDIDATES = len(NEIGHBOURS) + 3
-CUES = 12 + 5 * CANDIDATES - 2 + CELL**2 + 12 + 1
+CUES = 12 + 5 * CANDIDATES - 2 + CELL**2 + 12 + 1 + 2 * (CANDIDATES + 2)
 
 
 class Evidence(NamedTuple):
@@ -41,11 +42,16 @@ def shifted(x: Tensor, offsets: tuple[tuple[int, int], ...]) -> list[Tensor]:
     ]
 
 
+def gradients(x: Tensor) -> tuple[Tensor, Tensor]:
+    """Across and down."""
+    right, left, below, above = shifted(x / 2, ((1, 0), (-1, 0), (0, 1), (0, -1)))
+    return right - left, below - above
+
+
 def lucas_kanade(aligned0: Tensor, aligned1: Tensor) -> tuple[Tensor, Tensor]:
     """The least-squares correction to the velocity, and how far it can be trusted."""
     grey0, grey1 = aligned0.mean(1, keepdim=True), aligned1.mean(1, keepdim=True)
-    right, left, below, above = shifted((grey0 + grey1) / 4, ((1, 0), (-1, 0), (0, 1), (0, -1)))
-    gx, gy, gt = right - left, below - above, grey1 - grey0
+    (gx, gy), gt = gradients((grey0 + grey1) / 2), grey1 - grey0
     factors = ((gx, gx), (gx, gy), (gy, gy), (gx, gt), (gy, gt), (gt, gt))
     moments = torch.cat([pool(a * b, CELL) for a, b in factors], 1)
     xx, xy, yy, xt, yt, tt = torch.stack([moments, smooth(moments)], 1).unbind(2)
@@ -104,6 +110,9 @@ def gather(
     costs, needs0, needs1 = trial(half0, half1, t, candidates)
     jumps = (candidates[:, 1:] - own[:, None]).flatten(1, 2)
 
+    belief = torch.sigmoid(-2.5 * (costs[:, :1, None] + 3.2))
+    rivals = rivalry(own[:, None], belief, t, candidates, CELL)
+
     moved, unmoved = distance(aligned0, aligned1), distance(picture0, picture1)
     stillness = (moved - unmoved) / (moved + unmoved + 0.01)
     colours = [pool(aligned0, CELL), pool(aligned1, CELL), pool(half0, 2), pool(half1, 2)]
@@ -120,6 +129,8 @@ def gather(
         jumps * (jumps.abs() + 1).rsqrt() / 2,
         F.pixel_unshuffle(stillness, CELL),
         (2 * t - 1).expand(-1, 1, *size_of(own)),
+        2 * rivals[:, :, 1].flatten(1, 2),
+        2 * rivals[:, :, ::2, 0].flatten(1, 2),
     ]
     patches = even_contrast(torch.cat([aligned0, aligned1]))
     return Evidence(patches, torch.cat(cues, 1), steps, candidates, costs, needs0.minimum(needs1))

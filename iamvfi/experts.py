@@ -2,59 +2,25 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import torch
 from torch import Tensor, nn
 
 from .evidence import CELL
+from .motion import Motion, camera_motion
 from .pair import Pair
-from .refiner import Refiner, State
-from .warp import Size, enlarged_rows, pool, rescale, resize, resize_flow, size_of, warp
-
-
-class Motion(NamedTuple):
-    """Where each pixel of an inbetween comes from (the paper's Eq. 2 and 3)."""
-
-    to_first: Tensor
-    """[N, 2, H, W]"""
-    to_last: Tensor
-    """[N, 2, H, W]"""
-    share: Tensor
-    """[N, 1, H, W]: the first key's part of the pixel, 0..1."""
-
-    @classmethod
-    def of(cls, state: State, t: Tensor, size: Size) -> "Motion":
-        velocity = resize_flow(state.velocity, size)
-        share = torch.sigmoid(resize(state.preference, size) - torch.logit(t, 1e-6))
-        return cls(-t * velocity, (1 - t) * velocity, share)
-
-    @property
-    def velocity(self) -> Tensor:
-        return self.to_last - self.to_first
-
-    def enlarged(self, size: Size, rows: range) -> "Motion":
-        """These rows of the same motion, for pictures of a larger size."""
-        flows = (rescale(flow, size_of(flow), size) for flow in (self.to_first, self.to_last))
-        return Motion(*(enlarged_rows(x, size, rows) for x in (*flows, self.share)))
-
-    def align(
-        self, first: Tensor, last: Tensor, *, sharp: bool = False, top: int = 0
-    ) -> tuple[Tensor, Tensor]:
-        return (
-            warp(first, self.to_first, sharp=sharp, top=top),
-            warp(last, self.to_last, sharp=sharp, top=top),
-        )
-
-    def render(self, first: Tensor, last: Tensor, *, sharp: bool = False, top: int = 0) -> Tensor:
-        from_first, from_last = self.align(first, last, sharp=sharp, top=top)
-        return torch.lerp(from_last, from_first, self.share)
+from .refiner import State
+from .warp import distance, pool, resize_flow, size_of, smooth, warp
 
 
 class Expert(Protocol):
-    """Any flow network can be an expert. `t` is [N, 1, 1, 1]."""
+    """Any flow network can be an expert.
 
-    def __call__(self, pair: Pair, t: Tensor) -> Motion: ...
+    `t` is [N, 1, 1, 1]. `rough` is a velocity that another expert has found, which it may ignore.
+    """
+
+    def __call__(self, pair: Pair, t: Tensor, rough: Tensor | None = None) -> Motion: ...
 
 
 @dataclass(frozen=True)
@@ -62,12 +28,14 @@ class Search:
     """How an expert walks the pyramid, in which level 0 is the full picture."""
 
     start: int | None = None
-    """The level to start from at rest, which bounds the reach. None is the coarsest."""
+    """The level to start from, with the camera. It bounds the reach. None is the coarsest."""
     stop: int = 0
     repeats: int = 1
     """Steps at each level but the full picture."""
     wide: bool = False
     """Whether wide matching proposes velocities."""
+    scale: float = 1
+    """Of the pair's size. Experts that see it on different grids make different mistakes."""
 
     def levels(self, depth: int) -> list[int]:
         start = depth - 1 if self.start is None else min(self.start, depth - 1)
@@ -75,10 +43,18 @@ class Search:
         return [level for level in descent for _ in range(self.repeats if level else 1)]
 
 
+def backdrop(pair: Pair, t: Tensor, rough: Tensor) -> Tensor:
+    """The camera's motion, or rest where that fits better, as it does under a title."""
+    first, last = pair.levels[1]
+    camera = resize_flow(camera_motion(rough), size_of(first))
+    moved = distance(warp(first, -t * camera), warp(last, (1 - t) * camera))
+    return camera * (smooth(moved - distance(first, last)) < 0.01)
+
+
 class PyramidExpert(nn.Module):
     """Improves one velocity field from coarse to fine, so any time and any size are built in."""
 
-    def __init__(self, refiner: Refiner, search: Search) -> None:
+    def __init__(self, refiner: nn.Module, search: Search) -> None:
         super().__init__()
         self.refiner, self.search = refiner, search
 
@@ -102,6 +78,7 @@ class PyramidExpert(nn.Module):
             state = self.refiner(first, last, t, state, proposal)
             yield level, state
 
-    def forward(self, pair: Pair, t: Tensor) -> Motion:
-        *_, (_, state) = self.states(pair, t)
+    def forward(self, pair: Pair, t: Tensor, rough: Tensor | None = None) -> Motion:
+        guess = None if rough is None or self.search.start is None else backdrop(pair, t, rough)
+        *_, (_, state) = self.states(pair.scaled(self.search.scale), t, guess)
         return Motion.of(state, t, size_of(pair.first))

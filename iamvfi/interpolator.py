@@ -1,52 +1,53 @@
-"""Runs the model on keys of any size: pads, picks a working size, and renders in bands."""
+"""Runs the model on keys of any size: crops to what changes, shrinks, and renders in bands."""
 
 import math
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import cast
 
 import torch
-import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from ..timeline.alpha import flattened, premultiplied, straight
 from ..timeline.engine import Inbetween
 from ..timeline.errors import InputError
 from ..timeline.limits import check_size
 from . import checkpoint
+from .backbone import Backbone, Estimate
 from .evidence import CELL
-from .experts import PyramidExpert
+from .experts import PyramidExpert, Search
 from .mcenet import Attempt, plain_classes
-from .model import IAMVFI, Estimate
-from .pair import Pair
-from .refiner import Refiner
-from .synthesis import REACH
-from .warp import Size, pool, resize, size_of
+from .model import IAMVFI
+from .motion import Motion
+from .pair import Pair, in_cells
+from .travel import Carried
+from .warp import Size, distance, padded, pool, shrunk, size_of
+from .window import Window
 
 MULTIPLE = 2 * CELL
 BAND_PIXELS = 2_200_000
+STILL = 1 / 255
+"""Blocks that change by less than this, on average, are only cross-faded."""
 
 
 @dataclass(frozen=True)
 class Preset:
+    share: float
     least: int
     most: int
-    """Motion is found on a quarter of the keys' pixels, kept between these two counts."""
+    """Motion is found on this share of the keys' pixels, kept between these two counts."""
     experts: bool
     """All three experts, the map and synthesis; otherwise the medium expert alone."""
 
-    def working_size(self, size: Size) -> Size:
+    def scale(self, size: Size) -> float:
         pixels = math.prod(size)
-        scale = math.sqrt(min(max(pixels / 4, self.least), self.most, pixels) / pixels)
-        height, width = (CELL * max(1, round(side * scale / CELL)) for side in size)
-        return height, width
+        return math.sqrt(min(max(pixels * self.share, self.least), self.most, pixels) / pixels)
 
 
 PRESETS = {
-    "quality": Preset(least=640 * 360, most=1280 * 720, experts=True),
-    "fast": Preset(least=320 * 180, most=960 * 540, experts=False),
+    "quality": Preset(1 / 4, least=640 * 360, most=1280 * 720, experts=True),
+    "fast": Preset(1 / 9, least=426 * 240, most=960 * 540, experts=False),
 }
 
 
@@ -56,93 +57,128 @@ def memory_needed(size: Size) -> int:
     return 100 * pixels + 500 * min(pixels, BAND_PIXELS) + 2**27
 
 
-def padded(picture: Tensor) -> Tensor:
-    height, width = size_of(picture)
-    picture = picture.float().contiguous()
-    if height % MULTIPLE == width % MULTIPLE == 0:
-        return picture
-    return F.pad(picture, (0, -width % MULTIPLE, 0, -height % MULTIPLE), mode="replicate")
+def covered(size: Size, whole: Size, working: Size) -> Size:
+    """The part of the working picture that keys fill, which were padded from `size` to `whole`."""
+    height, width = (max(1, round(w * s / p)) for s, p, w in zip(size, whole, working, strict=True))
+    return height, width
 
 
-def shrunk(picture: Tensor, size: Size) -> Tensor:
-    halves = size_of(picture) == (2 * size[0], 2 * size[1])
-    return pool(picture, 2) if halves else resize(picture, size)
-
-
-def in_bands(render: Callable[[range], Tensor], size: Size, pixels: int = BAND_PIXELS) -> Tensor:
-    """Render overlapping bands of rows, so that memory is bounded and no seam can show."""
+def in_bands(
+    render: Callable[[range], Tensor], size: Size, reach: int, pixels: int = BAND_PIXELS
+) -> Tensor:
+    """Render bands of rows that overlap by `reach`, so that memory is bounded and no seam shows."""
     height, width = size
     step = MULTIPLE * math.ceil(height / math.ceil(height * width / pixels) / MULTIPLE)
     try:
         bands = []
         for top in range(0, height, step):
-            rows = range(max(top - REACH, 0), min(top + step + REACH, height))
+            rows = range(max(top - reach, 0), min(top + step + reach, height))
             bands.append(render(rows)[..., top - rows.start :, :][..., :step, :])
         return torch.cat(bands, -2) if len(bands) > 1 else bands[0]
     except torch.OutOfMemoryError:
         if step <= MULTIPLE:
             raise
     del bands
-    return in_bands(render, size, step * width // 2)
+    return in_bands(render, size, reach, step * width // 2)
 
 
 class Interpolator:
     """An `Engine`. It works on its model's device, in its model's precision."""
 
-    def __init__(self, model: IAMVFI, preset: str = "quality") -> None:
+    def __init__(self, model: Backbone, preset: str = "quality") -> None:
         if preset not in PRESETS:
             raise InputError(f"There is no preset {preset!r}. Choose {' or '.join(PRESETS)}.")
         self.model, self.preset = model, PRESETS[preset]
 
     @property
-    def identity(self) -> str:
-        """Tells apart interpolators that would give different frames."""
-        last = list(self.model.parameters())[-1].half().cpu().numpy()
-        return f"{self.preset} {zlib.crc32(last.tobytes())}"
+    def device(self) -> torch.device:
+        return next(self.model.parameters()).device
 
     @property
-    def refiner(self) -> Refiner:
-        """The hard expert's, which has seen the most motion."""
-        return cast(PyramidExpert, self.model.experts[-1]).refiner
+    def identity(self) -> str:
+        """Tells apart interpolators that would give different frames."""
+        samples = torch.stack([weight.flatten()[0] for weight in self.model.parameters()])
+        return f"{self.preset} {zlib.crc32(samples.half().cpu().numpy().tobytes())}"
 
-    def prepare(self, first: Tensor, last: Tensor) -> tuple[Tensor, Tensor, Pair]:
-        """Both keys padded on the model's device, and the pair that motion is found on."""
-        device = next(self.model.parameters()).device
-        first, last = padded(first.to(device)), padded(last.to(device))
-        size = self.preset.working_size(size_of(first))
+    @property
+    def refiner(self) -> nn.Module:
+        """The hard expert's, for following a guide. IFNet has none, and borrows ours."""
+        model = self.model if isinstance(self.model, IAMVFI) else shipped(self.device)
+        return model.get_submodule("experts.2.refiner")
+
+    def search(self, pair: Pair, t: float) -> Motion:
+        """The most thorough search that one network can make, at any time from 0 to 1."""
+        expert = PyramidExpert(self.refiner, Search(repeats=2, wide=True))
+        return expert(pair, pair.first.new_full((1, 1, 1, 1), t))
+
+    def prepare(
+        self, first: Tensor, last: Tensor, whole: Size | None = None
+    ) -> tuple[Tensor, Tensor, Pair]:
+        """Both keys padded on the model's device, and the pair that motion is found on.
+
+        `whole` is the size of the pictures that the keys are a part of.
+        """
+        first, last = (padded(x.to(self.device, torch.float32), MULTIPLE) for x in (first, last))
+        exact = self.preset.experts and self.model.reach is None
+        size = in_cells(size_of(first), 1 if exact else self.preset.scale(whole or size_of(first)))
+        first, last = first.contiguous(), last.contiguous()
         return first, last, Pair(flattened(shrunk(first, size)), flattened(shrunk(last, size)))
 
-    def estimate(self, pair: Pair, t: Tensor) -> Estimate:
+    def estimate(self, pair: Pair, time: float = 0.5) -> Estimate:
+        t = pair.first.new_full((1, 1, 1, 1), time)
         if self.preset.experts:
             return self.model.estimate(pair, t)
-        motion = self.model.experts[1](pair, t)
+        motion = self.model.glance(pair, t)
         return Estimate(
             [motion], torch.ones_like(motion.share), plain_classes(pair, Attempt.of(pair, motion))
         )
 
     def finish(
-        self, first: Tensor, last: Tensor, t: Tensor, estimate: Estimate, size: Size
-    ) -> Inbetween:
-        """Render an estimate from prepared keys, and crop it to the keys' own `size`."""
+        self, first: Tensor, last: Tensor, time: float, estimate: Estimate, size: Size
+    ) -> tuple[Tensor, Tensor]:
+        """The picture and the map of an estimate from prepared keys, cropped to their `size`."""
+        whole, t = size_of(first), first.new_full((1, 1, 1, 1), time)
 
-        def render(rows: range) -> Tensor:
-            if len(estimate.motions) > 1:
-                return self.model.render(first, last, t, estimate, rows).picture
-            motion = estimate.motions[0].enlarged(size_of(first), rows)
+        def alone(rows: range) -> Tensor:
+            motion = estimate.motions[0].enlarged(whole, rows)
             return motion.render(first, last, sharp=True, top=rows.start)
 
-        picture = in_bands(render, size_of(first))[..., : size[0], : size[1]]
-        kept = zip(size_of(estimate.complexity), size, size_of(first), strict=True)
-        height, width = (math.ceil(small * own / whole) for small, own, whole in kept)
-        return Inbetween(picture.clamp(0, 1), estimate.complexity[..., :height, :width])
+        def blended(rows: range) -> Tensor:
+            return self.model.render(first, last, t, estimate, rows).picture
+
+        if len(estimate.motions) == 1:
+            picture = in_bands(alone, whole, MULTIPLE)
+        elif self.model.reach is None:
+            picture = blended(range(whole[0]))
+        else:
+            picture = in_bands(blended, whole, self.model.reach)
+        height, width = covered(size, whole, size_of(estimate.complexity))
+        return (
+            picture[..., : size[0], : size[1]].clamp(0, 1),
+            estimate.complexity[..., :height, :width],
+        )
 
     @torch.no_grad()
     def __call__(self, first: Tensor, last: Tensor, times: Sequence[float]) -> Iterator[Inbetween]:
-        size = size_of(first)
-        first, last, pair = self.prepare(first, last)
+        """Each map has one entry for every CELL pixels each way."""
+        first, last = (x.to(self.device, torch.float32) for x in (first, last))
+        size, change = size_of(first), pool(padded(distance(first, last), MULTIPLE), MULTIPLE)
+        still = first.new_zeros(1, 3, *(-(-side // CELL) for side in size))
+        still[:, 0] = 1
+        window = Window.around(change > STILL, 32 + max(size) // 24, MULTIPLE)
+        if window is None:
+            yield from (Inbetween(torch.lerp(first, last, time), still) for time in times)
+            return
+        part, cells = size_of(window.of(first)), window.shrunk(CELL)
+        *keys, pair = self.prepare(window.of(first), window.of(last), size)
+        middle = self.estimate(pair)
+        carried = Carried(middle, self.model.lead(pair, middle.motions[-1]))
         for time in times:
-            t = first.new_full((1, 1, 1, 1), time)
-            yield self.finish(first, last, t, self.estimate(pair, t), size)
+            picture, complexity = self.finish(keys[0], keys[1], time, carried.at(time), part)
+            if part != size:
+                picture = window.pasted(picture, torch.lerp(first, last, time))
+            complexity = shrunk(complexity, size_of(cells.of(still)))
+            yield Inbetween(picture, cells.pasted(complexity, still))
 
 
 def precision(device: torch.device) -> torch.dtype:
@@ -150,7 +186,7 @@ def precision(device: torch.device) -> torch.dtype:
 
 
 @cache
-def shipped(device: torch.device) -> IAMVFI:
+def shipped(device: torch.device) -> Backbone:
     """The weights that come with the pack."""
     with torch.inference_mode(False):
         return checkpoint.load().to(device, precision(device))

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .evidence import CELL, unexplained
+from .layers import exactly
 from .warp import Size, pool, positions, ranked, rescale, size_of, smooth, splat
 
 PATCH = 5
@@ -76,7 +77,7 @@ def need_of(picture: Tensor, change: Tensor) -> Tensor:
 @torch.no_grad()
 def match(picture0: Tensor, picture1: Tensor, velocity: Tensor) -> Tracks:
     """Seek, anywhere in the other picture, what the pan in a rough `velocity` doesn't explain."""
-    with torch.autocast(picture0.device.type, enabled=False):
+    with exactly(picture0):
         half0, half1 = pool(picture0, 2), pool(picture1, 2)
         pan = rescale(velocity, size_of(velocity), size_of(half0))
         change0, change1 = unexplained(half0, half1, pan)

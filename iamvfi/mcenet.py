@@ -7,10 +7,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .experts import Motion
+from .attention import MotionAttentionBlock
+from .claims import rivalry
 from .layers import conv, feed, planar, quiet
+from .motion import Motion, speed
 from .pair import Pair
-from .warp import blurred, distance, resize, size_of, smooth
+from .warp import blurred, distance, pool, resize, size_of, smooth
 
 SLOW, FAST = 1.5, 6.0
 """Speeds, in the pair's pixels from key to key, that part the classes."""
@@ -25,16 +27,20 @@ class Attempt(NamedTuple):
     mismatch: Tensor
     velocity: Tensor
     share: Tensor
+    merit: Tensor
+    """Near 1 where it matches the keys exactly, at spots that both have changed."""
 
     @classmethod
     def of(cls, pair: Pair, motion: Motion) -> "Attempt":
-        from_first, from_last = motion.align(pair.first, pair.last)
-        frame = torch.lerp(from_last, from_first, motion.share)
-        return cls(frame, distance(from_first, from_last), motion.velocity, motion.share)
-
-
-def speed(velocity: Tensor) -> Tensor:
-    return torch.hypot(velocity[:, :1], velocity[:, 1:])
+        change = distance(pair.first, pair.last)
+        aligned = motion.align(*(torch.cat([key, change], 1) for key in (pair.first, pair.last)))
+        (from_first, need_first), (from_last, need_last) = (x.split(3, 1) for x in aligned)
+        frame, mismatch = (
+            torch.lerp(from_last, from_first, motion.share),
+            distance(from_first, from_last),
+        )
+        merit = torch.tanh(8 * need_first.minimum(need_last)) * torch.exp(-100 * mismatch)
+        return cls(frame, mismatch, motion.velocity, motion.share, smooth(merit))
 
 
 def plain_classes(pair: Pair, attempt: Attempt) -> Tensor:
@@ -46,49 +52,23 @@ def plain_classes(pair: Pair, attempt: Attempt) -> Tensor:
     return smooth(torch.cat([~(medium | hard), medium, hard], 1).float())
 
 
-class ChannelNorm(nn.LayerNorm):
-    def forward(self, x: Tensor) -> Tensor:
-        return super().forward(x.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
-
-
-class MotionAttentionBlock(nn.Module):
-    """Figure 5: a convolutional branch, then one whose channels are gated by their global mean."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.entry = conv(width, width)
-        self.local = nn.Sequential(
-            ChannelNorm(width, 1e-6),
-            conv(width, width, 1),
-            conv(width, width),
-            conv(width, width, 1),
-        )
-        self.spread = nn.Sequential(
-            ChannelNorm(width, 1e-6),
-            conv(width, width, 1),
-            nn.Conv2d(width, width, 3, 1, 1, groups=width),
-        )
-        self.gate = nn.Sequential(conv(width, width // 2, 1), nn.Conv2d(width // 2, width, 1))
-        self.exit = conv(width, width, 1)
-        self.beta = nn.Parameter(torch.full((width, 1, 1), 0.1))
-        self.gamma = nn.Parameter(torch.full((width, 1, 1), 0.1))
-
-    def forward(self, x: Tensor) -> Tensor:
-        x = self.entry(x)
-        x = x + self.beta.to(x.dtype) * self.local(x)
-        z = self.spread(x)
-        attended = z * self.gate(z.mean((2, 3), keepdim=True)).sigmoid()
-        return x + self.gamma.to(x.dtype) * self.exit(attended)
+@torch.no_grad()
+def contest(attempts: Sequence[Attempt], t: Tensor) -> Tensor:
+    """How the experts' claims on the keys clash, at a quarter of their size."""
+    velocities = pool(torch.stack([attempt.velocity for attempt in attempts], 1), 4)
+    trust = torch.exp(-20 * pool(torch.stack([attempt.mismatch for attempt in attempts], 1), 4))
+    return 3 * rivalry(velocities, trust, t, velocities, 4).flatten(1, 3)
 
 
 class MCENet(nn.Module):
     """A U-Net from the three experts' frames to the logits of a map that sums to one.
 
     The paper's sees the frames alone. Ours also sees how well each expert aligned the keys, and
-    starts from `plain_classes`, which settles the map where all three experts are right.
+    starts from `plain_classes`, which settles the map where all three experts are right, and from
+    each expert's merit, which keeps a small fast thing that only one has found.
     """
 
-    INPUTS = 3 + 3 * (3 + 5) + 1 + 3
+    INPUTS = 3 + 3 * (3 + 5) + 1 + 3 + 3
 
     def __init__(self, widths: Sequence[int]) -> None:
         super().__init__()
@@ -100,11 +80,12 @@ class MCENet(nn.Module):
                 nn.Sequential(conv(middle, coarse, stride=2), MotionAttentionBlock(coarse)),
             ]
         )
+        self.rivals = nn.Conv2d(3 * 2 * 3, middle, 1)
         self.narrow = nn.ModuleList([nn.Conv2d(coarse, middle, 1), nn.Conv2d(middle, fine, 1)])
         self.up = nn.ModuleList([MotionAttentionBlock(middle), MotionAttentionBlock(fine)])
         self.head = quiet(nn.Conv2d(fine, 3, 3, 1, 1))
 
-    def forward(self, pair: Pair, attempts: Sequence[Attempt], plain: Tensor) -> Tensor:
+    def forward(self, pair: Pair, t: Tensor, attempts: Sequence[Attempt], plain: Tensor) -> Tensor:
         mean = sum((a.frame for a in attempts[1:]), attempts[0].frame) / len(attempts)
         parts = [2 * mean - 1, 3 * distance(pair.first, pair.last).sqrt(), plain]
         for attempt, rival in zip(attempts, [*attempts[1:], attempts[0]], strict=True):
@@ -116,10 +97,11 @@ class MCENet(nn.Module):
                 4 * attempt.share - 2,
                 speed(attempt.velocity - blurred(attempt.velocity, 4)).sqrt(),
             ]
-        x, skips = feed(self, *parts), []
-        for down in self.down:
-            x = down(x)
+        merit = torch.cat([attempt.merit for attempt in attempts], 1)
+        x, skips = feed(self, *parts, merit), []
+        for index, down in enumerate(self.down):
+            x = down(x) + self.rivals(feed(self, contest(attempts, t))) if index == 1 else down(x)
             skips.append(x)
         for narrow, up, skip in zip(self.narrow, self.up, skips[-2::-1], strict=True):
             x = up(skip + F.interpolate(narrow(x), size_of(skip)))
-        return resize(planar(self.head(x)), size_of(mean)) + plain
+        return resize(planar(self.head(x)), size_of(mean)) + plain + 3 * merit

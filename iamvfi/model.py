@@ -1,75 +1,95 @@
-"""IAM-VFI (section 3.3): three experts, a map that blends them, and synthesis."""
+"""Our IAM-VFI (section 3.3): three experts, a map that blends them, and synthesis."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from .backbone import Backbone, Estimate, Rendering
 from .evidence import CELL
-from .experts import Motion, PyramidExpert, Search
-from .mcenet import Attempt, MCENet, plain_classes, speed
+from .experts import PyramidExpert, Search
+from .mcenet import Attempt, MCENet, plain_classes
+from .motion import Motion, roughness, speed
+from .pace import Lead, Pace
 from .pair import Pair
 from .refiner import Refiner
-from .synthesis import Synthesis
-from .warp import distance, enlarged_rows, pool, size_of
+from .synthesis import REACH, Synthesis
+from .warp import distance, enlarged_rows, pool, size_of, smooth
+from .window import Window
+
+CONTEXT = 24
+"""The pair's pixels that the hard expert is shown round the regions that need it."""
 
 
 @dataclass(frozen=True)
 class Config:
     refiner: tuple[int, int] = (80, 128)
-    searches: tuple[Search, ...] = (Search(start=1), Search(), Search(repeats=2, wide=True))
-    """Easy looks only near rest; medium descends the whole pyramid; hard also searches widely."""
+    searches: tuple[Search, ...] = (
+        Search(start=1),
+        Search(repeats=2, scale=0.5),
+        Search(repeats=2, wide=True, scale=0.8),
+    )
+    """Easy looks closely round the camera's motion, medium coarsely but far, and hard both."""
     mcenet: tuple[int, int, int] = (24, 48, 64)
-    synthesis: tuple[int, int] = (48, 64)
+    synthesis: tuple[int, int] = (32, 64)
 
 
-class Estimate(NamedTuple):
-    """Everything about an inbetween that is worked out at the pair's size."""
-
-    motions: Sequence[Motion]
-    weights: Tensor
-    """[N, len(motions), h, w]: each motion's part of the blend. For the experts it is the map."""
-    complexity: Tensor
-    """[N, 3, h, w]: the motion complexity map. Easy, medium and hard sum to one."""
-
-
-class Rendering(NamedTuple):
-    frames: Sequence[Tensor]
-    """Each expert's."""
-    blend: Tensor
-    """Eq. 9."""
-    picture: Tensor
+def cues_of(estimate: Estimate, t: Tensor) -> Tensor:
+    """What synthesis is told of the motion, at the estimate's size."""
+    weighted = list(zip(estimate.weights.split(1, 1), estimate.motions, strict=True))
+    velocities = [motion.velocity for motion in estimate.motions]
+    mean = torch.stack([weight * motion.velocity for weight, motion in weighted]).sum(0)
+    told = sum(
+        weight * torch.cat([motion.share, roughness(velocity), speed(velocity - mean)], 1)
+        for (weight, motion), velocity in zip(weighted, velocities, strict=True)
+    )
+    share, rough, dissent = torch.as_tensor(told).detach().split(1, 1)
+    paces = torch.cat([speed(mean.detach()), dissent], 1).clamp(max=60).log1p() / 2
+    when = (2 * t - 1).expand_as(share)
+    return torch.cat([estimate.complexity, smooth(rough).tanh(), 4 * share - 2, paces, when], 1)
 
 
-class IAMVFI(nn.Module):
+class IAMVFI(Backbone):
+    reach, any_time = REACH, True
+
     def __init__(self, config: Config, experts: Sequence[nn.Module] | None = None) -> None:
         """`experts` replaces our easy, medium and hard networks with any that follow `Expert`."""
         super().__init__()
         self.config = config
         own = (PyramidExpert(Refiner(*config.refiner), search) for search in config.searches)
         self.experts = nn.ModuleList(experts or own)
+        self.pace = Pace()
         self.mcenet = MCENet(config.mcenet)
         self.synthesis = Synthesis(*config.synthesis)
 
-    def estimate(self, pair: Pair, t: Tensor) -> Estimate:
-        return self.weigh(pair, [expert(pair, t) for expert in self.experts])
+    def motions(self, pair: Pair, t: Tensor) -> list[Motion]:
+        """The cheapest goes first. It gives easy the camera's motion, and hard its regions."""
+        easy, medium, hard = self.experts
+        rough = thorough = medium(pair, t)
+        first_map = plain_classes(pair, Attempt.of(pair, rough))
+        if window := Window.around(pool(first_map[:, 2:], CELL) > 0.25, CONTEXT, CELL):
+            found = hard(Pair(window.of(pair.first), window.of(pair.last)), t)
+            thorough = Motion(*map(window.pasted, found, rough))
+        return [easy(pair, t, rough.velocity), rough, thorough]
 
-    def weigh(self, pair: Pair, motions: Sequence[Motion]) -> Estimate:
+    def glance(self, pair: Pair, t: Tensor) -> Motion:
+        return PyramidExpert(self.experts[1].get_submodule("refiner"), Search())(pair, t)
+
+    def lead(self, pair: Pair, motion: Motion) -> Lead:
+        return self.pace(pair, motion)
+
+    def weigh(self, pair: Pair, t: Tensor, motions: Sequence[Motion]) -> Estimate:
         attempts = [Attempt.of(pair, motion) for motion in motions]
-        complexity = self.mcenet(pair, attempts, plain_classes(pair, attempts[-1])).softmax(1)
+        complexity = self.mcenet(pair, t, attempts, plain_classes(pair, attempts[-1])).softmax(1)
         return Estimate(motions, complexity, complexity)
 
     def render(
         self, first: Tensor, last: Tensor, t: Tensor, estimate: Estimate, rows: range
     ) -> Rendering:
-        """Some rows of the inbetween of two keys, which may be larger than the estimate."""
         size, band = size_of(first), slice(rows.start, rows.stop)
-        complexity = enlarged_rows(estimate.complexity, size, rows)
-        same = estimate.weights is estimate.complexity
-        weights, frames = complexity if same else enlarged_rows(estimate.weights, size, rows), []
-        blend = gap = share = pace = first.new_zeros(())
+        weights, frames = enlarged_rows(estimate.weights, size, rows), []
+        blend = gap = share = first.new_zeros(())
         for small, weight in zip(estimate.motions, weights.split(1, 1), strict=True):
             motion = small.enlarged(size, rows)
             from_first, from_last = motion.align(first, last, sharp=True, top=rows.start)
@@ -77,20 +97,10 @@ class IAMVFI(nn.Module):
             frames.append(from_last.addcmul(motion.share, difference))
             blend, gap = blend.addcmul(weight, frames[-1]), gap.addcmul(weight, difference)
             share = share.addcmul(weight, motion.share)
-            pace = pace.addcmul(pool(weight, CELL), speed(motion.velocity[..., ::CELL, ::CELL]))
 
         first, last = first[..., band, :], last[..., band, :]
-        when = (2 * t - 1).expand_as(pace)
-        cues = torch.cat(
-            [
-                pool(complexity, CELL),
-                4 * pool(share, CELL) - 2,
-                pace.clamp(max=60).log1p() / 2,
-                when,
-            ],
-            1,
-        )
-        picture = self.synthesis(
-            blend, gap, share, torch.lerp(first, last, t), distance(first, last), cues
-        )
+        cells = range(rows.start // CELL, rows.stop // CELL)
+        cues = enlarged_rows(cues_of(estimate, t), (size[0] // CELL, size[1] // CELL), cells)
+        fade, change = torch.lerp(first, last, t), distance(first, last)
+        picture = self.synthesis(blend, gap, share, fade, change, cues)
         return Rendering(frames, blend, picture)

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from .evidence import CELL
 from .matching import Tracks, match
-from .warp import pool, resize, size_of
+from .warp import Size, shrunk, size_of
 
 COARSEST = 16
 """The pyramid ends before its short side would fall under this."""
@@ -15,14 +15,17 @@ MATCHED_PIXELS = 64_000
 """Wide matching searches whole pictures, so it runs on no level larger than this."""
 
 
+def in_cells(size: Size, scale: float) -> Size:
+    """A size scaled to the nearest whole number of cells."""
+    height, width = (CELL * max(1, round(side * scale / CELL)) for side in size)
+    return height, width
+
+
 def pyramid(picture: Tensor) -> list[Tensor]:
     """The picture at half, a quarter and so on of its size, each a whole number of cells."""
-    height, width = size_of(picture)
-    levels = [picture]
-    for level in range(1, max(1, int(math.log2(min(height, width) / COARSEST))) + 1):
-        rows, columns = (CELL * max(1, round(n / CELL / 2**level)) for n in (height, width))
-        halves = size_of(levels[-1]) == (2 * rows, 2 * columns)
-        levels.append(pool(levels[-1], 2) if halves else resize(levels[-1], (rows, columns)))
+    size, levels = size_of(picture), [picture]
+    for level in range(1, max(1, int(math.log2(min(size) / COARSEST))) + 1):
+        levels.append(shrunk(levels[-1], in_cells(size, 0.5**level)))
     return levels
 
 
@@ -36,6 +39,10 @@ class Pair:
     @cached_property
     def levels(self) -> list[tuple[Tensor, Tensor]]:
         return list(zip(pyramid(self.first), pyramid(self.last), strict=True))
+
+    def scaled(self, scale: float) -> "Pair":
+        size = in_cells(size_of(self.first), scale)
+        return self if scale == 1 else Pair(shrunk(self.first, size), shrunk(self.last, size))
 
     def tracks(self, level: int, velocity: Tensor) -> Tracks:
         """Wide matches for use at a level. The first `velocity` offered for each search is used."""

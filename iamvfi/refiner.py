@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from .evidence import CANDIDATES, CELL, CUES, gather, shifted
 from .layers import Hourglass, conv, feed, planar, quiet
+from .replay import replayed
 from .warp import Size, pool, resize, resize_flow, smooth
 
 MEMORY = 16
@@ -85,11 +86,17 @@ class Refiner(nn.Module):
     def forward(
         self, picture0: Tensor, picture1: Tensor, t: Tensor, state: State, proposal: Tensor
     ) -> State:
+        return State(*replayed(self, self.step, picture0, picture1, t, proposal, *state))
+
+    def step(
+        self, picture0: Tensor, picture1: Tensor, t: Tensor, proposal: Tensor, *parts: Tensor
+    ) -> State:
+        state = State(*parts)
         seen = gather(picture0, picture1, t, state.velocity, proposal)
         features = planar(self.encode(feed(self, seen.patches)))
         preference = pool(state.preference, CELL)
-        parts = (2 * correlate(features), *features.chunk(2), seen.cues, state.memory, preference)
-        x = self.body(self.mix(feed(self, *parts)))
+        inputs = (2 * correlate(features), *features.chunk(2), seen.cues, state.memory, preference)
+        x = self.body(self.mix(feed(self, *inputs)))
         outputs = planar(self.cell_head(x)).split(self.outputs, 1)
         nudge, gains, choice, heed, favour, memory = outputs
 

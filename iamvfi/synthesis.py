@@ -7,23 +7,25 @@ from torch import Tensor, nn
 from ..timeline.alpha import flattened
 from .evidence import CELL
 from .layers import Hourglass, feed, planar, quiet
-from .warp import distance, pool, resize, size_of, smooth
+from .warp import distance, enlarged_rows, pool, size_of, smooth
 
-REACH = 40
+REACH = 48
 """No pixel's result depends on anything further away. It is a whole number of double cells."""
 
 
 class Synthesis(nn.Module):
-    """It can favour one key, sharpen, hold what stands still, and add a residual.
+    """It says, smoothly, where to favour a key, to sharpen, to soften, and to hold what is still.
 
-    It is given no softened copy of the picture: with one, a network learns to smear when unsure.
+    It may soften only at the edges of motion, where warping draws thin false lines. Left free, a
+    network smears when it is unsure, and given single pixels it dithers them to fake detail.
     """
 
     def __init__(self, width: int, inner: int) -> None:
         super().__init__()
-        self.entry = nn.Conv2d(7 * CELL**2 + 6, width, 1)
+        self.entry = nn.Conv2d(6, width, CELL, CELL)
+        self.told = nn.Conv2d(11, width, 1, bias=False)
         self.body = Hourglass(width, inner)
-        self.head = quiet(nn.Conv2d(width, 6 * CELL**2, 1))
+        self.head = quiet(nn.Conv2d(width, 4, 1))
 
     def forward(
         self, blend: Tensor, gap: Tensor, share: Tensor, fade: Tensor, change: Tensor, cues: Tensor
@@ -32,24 +34,28 @@ class Synthesis(nn.Module):
 
         `gap` is the aligned first key less the aligned last, and `share` the first's part in the
         blend. `fade` is the keys' plain cross-fade, and `change` their distance.
-        `cues` [N, 6, h, w] holds the map, share, speed and time.
+        `cues` [N, 8, h, w] starts with the map and the roughness of the motion.
         """
-        seen = flattened(blend)
-        contrast = seen - F.interpolate(pool(seen, CELL), scale_factor=CELL)
-        unrest = change + distance(blend, fade)
-        pixels = torch.cat([6 * contrast, 6 * gap[:, :3], 3 * unrest.sqrt()], 1)
-        x = self.body(self.entry(feed(self, F.pixel_unshuffle(pixels, CELL), cues)))
-        outputs = F.pixel_shuffle(planar(self.head(x)), CELL)
-        favour, sharpen, hold, residual = outputs.split([1, 1, 1, 3], 1)
+        size, seen, still = size_of(blend), flattened(blend.detach()), torch.exp(-100 * change)
+        colour = pool(seen, CELL)
+        contrast = 6 * (seen - F.interpolate(colour, scale_factor=CELL))
+        doubts = 6 * gap.detach().mean(1, True), 3 * distance(blend.detach(), fade).sqrt()
+        x = self.entry(feed(self, contrast, *doubts, 2 * still))
+        x = self.body(x + self.told(feed(self, cues, 2 * colour - 1)))
+        favour, sharpen, soften, hold = smooth(planar(self.head(x))).split(1, 1)
 
-        shift = torch.sigmoid(torch.logit(share, 1e-4) + 2 * favour) - share
-        made = blend + shift * gap + sharpen.clamp(min=-0.2) * (blend - smooth(blend))
-        # Where the aligned keys agree, or one alone shows the spot, there is nothing to add.
-        doubt = pool(gap.abs().mean(1, True) * share * (1 - share), CELL)
-        residual = 0.05 * residual * resize(torch.tanh(200 * doubt), size_of(blend))
-        if blend.shape[1] == 4:
-            residual = F.pad(residual * blend[:, 3:], (0, 0, 0, 0, 0, 1))
         # Both keys are also alike where something fast passes between them. It must not fade.
-        passing = resize((cues[:, 2:3] - 0.55).relu(), size_of(blend))
-        held = torch.sigmoid(4 * hold - 2 - 100 * change) * (1 - 4 * passing).relu()
-        return torch.lerp(made + residual, fade, held)
+        steady = (1 - 4 * (cues[:, 2:3].detach() - 0.45).relu()).relu()
+        gates = [
+            torch.tanh(favour),
+            -0.2 * F.elu(4 * torch.tanh(sharpen)),
+            cues[:, 3:4] * torch.sigmoid(3 * soften - 1),
+            steady * torch.sigmoid(6 * hold - 1),
+        ]
+        favour, sharpen, soften, hold = enlarged_rows(
+            torch.cat(gates, 1), size, range(size[0])
+        ).split(1, 1)
+        made = blend.addcmul(gap, favour * share * (1 - share))
+        soft = smooth(made)
+        made = torch.lerp(torch.lerp(made, soft, sharpen), smooth(soft), soften)
+        return torch.lerp(made, fade, hold * still)

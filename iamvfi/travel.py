@@ -1,14 +1,15 @@
 """Carries motion that was found at one time to any other, so that it is found once per gap."""
 
+import math
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from .experts import Motion
-from .mcenet import speed
-from .model import Estimate
+from .backbone import Estimate
+from .motion import Motion, camera_motion, speed
+from .pace import Lead
 from .warp import Size, pool, positions, ranked, resize, size_of, smooth, splat
 
 CERTAIN = 8.0
@@ -66,28 +67,14 @@ class Travellers:
         return Arrivals(ways[:, :2], ways[:, 2:], landed[:, 4:] * reached, reached)
 
 
-def camera_motion(velocity: Tensor) -> Tensor:
-    """The affine motion that most of the picture shares: a pan, a turn or a zoom."""
-    places = F.pad(positions(velocity) / max(size_of(velocity)) - 0.5, (0, 0, 0, 0, 0, 1), value=1)
-    rows, moves = (
-        places[:, ::4, ::4].flatten(1).T.cpu(),
-        velocity[..., ::4, ::4].flatten(2).mT.cpu(),
-    )
-    fit = moves.median(1, keepdim=True).values
-    for _ in range(8):
-        weighted = (rows / (0.5 + (moves - fit).norm(dim=2, keepdim=True))).mT
-        terms = torch.linalg.solve(weighted @ rows + 1e-4 * torch.eye(3), weighted @ moves)
-        fit = rows @ terms
-    return torch.einsum("khw,nkc->nchw", places, terms.to(places.device))
-
-
-def travellers_of(motion: Motion, weight: Tensor) -> Travellers:
+def travellers_of(motion: Motion, weight: Tensor, lead: Lead | None = None) -> Travellers:
     """From the motion at the middle of the gap. The cargo is each pixel's preference and weight."""
     velocity, preference = motion.velocity, torch.logit(motion.share, 1e-4)
     camera = camera_motion(velocity)
     relative = speed(velocity - camera)
     start = positions(velocity) + motion.to_first
-    paths = torch.cat([start, velocity, torch.zeros_like(velocity), preference, weight], 1)
+    bulge = lead.bulge(velocity) if lead else torch.zeros_like(velocity)
+    paths = torch.cat([start, velocity, bulge, preference, weight], 1)
     # What moves against the camera is in front, and what one key hides is behind.
     priority = relative - 4 * (preference.abs() - 1).relu()
     backdrop = pool(torch.exp(-(relative / 2).clamp(max=20)), 4)
@@ -100,22 +87,23 @@ def travellers_of(motion: Motion, weight: Tensor) -> Travellers:
 class Carried:
     """An estimate for the middle of a gap, at every time in the gap."""
 
-    def __init__(self, middle: Estimate) -> None:
-        self.middle = middle
-        weights = middle.weights.split(1, 1)
-        self.travellers = [
-            travellers_of(*each) for each in zip(middle.motions, weights, strict=True)
-        ]
+    def __init__(self, middle: Estimate, lead: Lead | None = None) -> None:
+        self.middle, self.lead = middle, lead
+
+    @cached_property
+    def travellers(self) -> list[Travellers]:
+        parts = zip(self.middle.motions, self.middle.weights.split(1, 1), strict=True)
+        return [travellers_of(motion, weight, self.lead) for motion, weight in parts]
 
     def at(self, t: float) -> Estimate:
         if t == 0.5:
-            return self.middle
+            return self.middle.led(self.lead)
         motions, weights = [], []
         for travellers in self.travellers:
             here = travellers.at(t)
             # What the middle doesn't show is seen in the nearer key.
             preference = here.cargo[:, :1].where(here.reached, CERTAIN if t < 0.5 else -CERTAIN)
-            lean = torch.logit(preference.new_tensor(t), 1e-6)
+            lean = math.log((t + 1e-6) / (1 - t + 1e-6))
             motions.append(
                 Motion(
                     here.to_first,

@@ -30,22 +30,15 @@ def warp(picture: Tensor, flow: Tensor, *, sharp: bool = False, top: int = 0) ->
     # with a margin for the bicubic filter's outer taps.
     sharp = sharp and picture.device.type != "mps"
     picture = F.pad(picture, (1, 1, 1, 1), mode="replicate") if sharp else picture
-    axes = []
+    grid = flow.movedim(-3, 0).clone(memory_format=torch.contiguous_format)
     for axis, (side, first) in enumerate(((width, 0), (height, top))):
         step = 2 / max(side - 1 + 2 * sharp, 1)
         edge = step * (side - 1) / 2
-        places = torch.linspace(-edge, edge, side, device=flow.device)[
-            first : first + flow.shape[-1 - axis]
-        ]
-        axes.append(
-            torch.add(
-                places[:, None] if axis else places, flow[..., axis, :, :], alpha=step
-            ).clamp_(-edge, edge)
-        )
-    grid = torch.stack(axes, -1).flatten(1, -3)
-    return sampled(picture, grid, "bicubic" if sharp else "bilinear").unflatten(
-        2, axes[0].shape[1:-1]
-    )
+        places = torch.linspace(-edge, edge, side, device=flow.device)
+        places = places[first : first + flow.shape[-1 - axis]]
+        grid[axis].mul_(step).add_(places[:, None] if axis else places).clamp_(-edge, edge)
+    read = sampled(picture, grid.flatten(2, -2).movedim(0, -1), "bicubic" if sharp else "bilinear")
+    return read.unflatten(2, grid.shape[2:-1])
 
 
 def sampled(picture: Tensor, grid: Tensor, mode: str) -> Tensor:
@@ -69,15 +62,36 @@ def resize(x: Tensor, size: Size) -> Tensor:
     return F.interpolate(x, size, mode="bilinear", antialias=shrinking)
 
 
+def padded(x: Tensor, multiple: int) -> Tensor:
+    """Repeat the last row and column until the sides are multiples."""
+    height, width = size_of(x)
+    if height % multiple == width % multiple == 0:
+        return x
+    return F.pad(x, (0, -width % multiple, 0, -height % multiple), mode="replicate")
+
+
+def shrunk(picture: Tensor, size: Size) -> Tensor:
+    """Like `resize`, but by block means where they fit, which are sharper and faster."""
+    factor = picture.shape[-1] // size[1]
+    if factor > 1 and size_of(picture) == (factor * size[0], factor * size[1]):
+        return pool(picture, factor)
+    return resize(picture, size)
+
+
 def enlarged_rows(x: Tensor, size: Size, rows: range) -> Tensor:
-    """Some rows of `x` as it would be at a larger size, without making the others."""
+    """Some rows of `x` as it would be at another size, without making the others."""
+    x = shrunk(x, size) if x.shape[-2] > size[0] else x
     height = x.shape[-2]
     if size_of(x) == size:
         return x[..., rows.start : rows.stop, :]
+    # Widening is the slow direction, so it is done first, on the few rows that are needed.
+    ratio = height / size[0]
+    top, bottom = max(int(rows.start * ratio) - 1, 0), min(int(rows.stop * ratio) + 2, height)
+    wide = resize(x[..., top:bottom, :], (bottom - top, size[1]))
     centres = torch.arange(rows.start, rows.stop, device=x.device) + 0.5
-    source = (centres * (height / size[0]) - 0.5).clamp(0, height - 1)
-    above, below = x[..., source.floor().long(), :], x[..., source.ceil().long(), :]
-    return resize(torch.lerp(above, below, source.frac()[:, None]), (len(rows), size[1]))
+    source = (centres * ratio - 0.5).clamp(0, height - 1) - top
+    above, below = (wide.index_select(-2, row.long()) for row in (source.floor(), source.ceil()))
+    return torch.lerp(above, below, source.frac()[:, None])
 
 
 def rescale(flow: Tensor, old: Size, new: Size) -> Tensor:
@@ -94,11 +108,11 @@ def distance(a: Tensor, b: Tensor) -> Tensor:
     return (a - b).abs().mean(1, keepdim=True)
 
 
-def smooth(x: Tensor) -> Tensor:
-    """The mean of each pixel's 3x3 neighbourhood, repeating the edge."""
-    x = F.pad(x, (1, 1, 1, 1), mode="replicate")
-    x = x[..., :-2, :] + x[..., 1:-1, :] + x[..., 2:, :]
-    return (x[..., :-2] + x[..., 1:-1] + x[..., 2:]) / 9
+def smooth(x: Tensor, step: int = 1) -> Tensor:
+    """The mean of each pixel's 3x3 neighbourhood, `step` apart, repeating the edge."""
+    x, far = F.pad(x, (step,) * 4, mode="replicate"), 2 * step
+    x = (x[..., :-far, :] + x[..., step:-step, :]).add_(x[..., far:, :])
+    return (x[..., :-far] + x[..., step:-step]).add_(x[..., far:]).div_(9)
 
 
 def pool(x: Tensor, factor: int) -> Tensor:

@@ -20,17 +20,13 @@ from . import host
 SHIPPED = "shipped"
 
 
-def find(kind: str, name: str) -> Path | None:
-    return next((path for folder in host.folders(kind) if (path := folder / name).exists()), None)
-
-
 @lru_cache(2)
 def managed_iamvfi(path: Path, changed: int, dtype: torch.dtype) -> Any:
     return host.managed(checkpoint.load(path).to(dtype))
 
 
 def interpolator(size: Size, preset: str = "quality", weights: str = SHIPPED) -> Interpolator:
-    path = checkpoint.SHIPPED if weights == SHIPPED else find(host.FOLDER, weights)
+    path = checkpoint.SHIPPED if weights == SHIPPED else host.library().named(weights, host.FOLDER)
     if path is None:
         raise InputError(f"{weights} is missing. Put it in {host.folders(host.FOLDER)[0]}.")
     patcher = managed_iamvfi(path, path.stat().st_mtime_ns, host.precision())

@@ -7,7 +7,9 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ..fcvg.conditions import MODEL_FRAMES, MODEL_MEGAPIXELS
+from ..fcvg.diffusion.schedule import schedule
+from ..fcvg.diffusion.settings import RANGES, Sampling, Shot
+from ..iamvfi.interpolator import PRESETS
 from ..timeline.chart import Chart, make_chart
 from . import engines, host, sockets
 from .host import io
@@ -21,6 +23,15 @@ LATENT_COLOURS = (
     (-0.21, -0.26, -0.72),
 )
 """Roughly the colour that each latent channel stands for."""
+
+
+def bounds(name: str) -> dict[str, float]:
+    low, high = RANGES[name]
+    return {
+        "default": getattr(Sampling if hasattr(Sampling, name) else Shot, name),
+        "min": low,
+        "max": high,
+    }
 
 
 def watcher(total: int) -> Callable[[Tensor | None], None]:
@@ -64,9 +75,7 @@ class FCVGSampler(io.ComfyNode):
                 sockets.transparency(),
                 io.Int.Input(
                     "seed",
-                    default=0,
-                    min=0,
-                    max=2**53,
+                    **bounds("seed"),
                     control_after_generate=True,
                     tooltip="Another seed gives other inbetweens in every gap.",
                 ),
@@ -78,40 +87,30 @@ class FCVGSampler(io.ComfyNode):
                 ),
                 io.Int.Input(
                     "steps",
-                    default=25,
-                    min=1,
-                    max=1000,
+                    **bounds("steps"),
                     tooltip="More steps take longer and draw more cleanly.",
                 ),
                 io.Float.Input(
                     "control_weight",
-                    default=1.0,
-                    min=0,
-                    max=10,
+                    **bounds("control_weight"),
                     step=0.05,
                     tooltip="How firmly the frames follow the conditions.",
                 ),
                 io.Float.Input(
                     "guidance",
-                    default=3.0,
-                    min=0,
-                    max=30,
+                    **bounds("guidance"),
                     step=0.1,
                     tooltip="How firmly the frames resemble the keys.",
                 ),
                 io.Int.Input(
                     "motion_bucket",
-                    default=127,
-                    min=0,
-                    max=1023,
+                    **bounds("motion_bucket"),
                     advanced=True,
                     tooltip="How much motion the model expects.",
                 ),
                 io.Int.Input(
                     "fps",
-                    default=7,
-                    min=1,
-                    max=120,
+                    **bounds("fps"),
                     advanced=True,
                     tooltip="The frame rate that the model is told. It doesn't change the number "
                     "of frames.",
@@ -124,9 +123,7 @@ class FCVGSampler(io.ComfyNode):
                 ),
                 io.Float.Input(
                     "megapixels",
-                    default=MODEL_MEGAPIXELS,
-                    min=0.004,
-                    max=4,
+                    **bounds("megapixels"),
                     step=0.001,
                     advanced=True,
                     tooltip="The size sampled at. The model knows 0.59 best. The result is always "
@@ -134,12 +131,17 @@ class FCVGSampler(io.ComfyNode):
                 ),
                 io.Int.Input(
                     "model_frames",
-                    default=MODEL_FRAMES,
-                    min=2,
-                    max=64,
+                    **bounds("model_frames"),
                     advanced=True,
                     tooltip="Frames sampled in each gap. The model knows 25. The chart decides "
                     "how many you get.",
+                ),
+                io.Combo.Input(
+                    "preset",
+                    list(PRESETS),
+                    optional=True,
+                    tooltip="quality is the paper's method. fast does a quarter of the work, for "
+                    "trying things out; it has not been checked on the published weights.",
                 ),
             ],
             outputs=sockets.pictures_out(),
@@ -158,15 +160,16 @@ class FCVGSampler(io.ComfyNode):
         conditions: Tensor | None = None,
         timing: Chart | None = None,
         mask: Tensor | None = None,
+        preset: str = "quality",
         **sampling: Any,
     ) -> Any:
-        from ..fcvg.diffusion.engine import Film, Shot
+        from ..fcvg.diffusion.engine import Film
         from ..fcvg.diffusion.models import Runtime
-        from ..fcvg.diffusion.sampler import Sampling
 
         source, drawn = Frames(keys, mask), None if conditions is None else Frames(conditions)
         chart = timing or make_chart(len(source))
-        shot = Shot(Sampling(**sampling), seed, takes, finish, megapixels, model_frames)
+        settings = Sampling(**sampling, fast=preset == "fast")
+        shot = Shot(settings, seed, takes, finish, megapixels, model_frames)
         runtime = Runtime(
             model.models,
             host.device(),
@@ -177,7 +180,7 @@ class FCVGSampler(io.ComfyNode):
             runtime,
             lambda: engines.interpolator(source.size),
             shot,
-            watcher(shot.sampling.steps * len(chart.curves)),
+            watcher(len(schedule(settings).guided) * len(chart.curves)),
         )
         frames = film.frames(source, chart, drawn)
         return io.NodeOutput(*Collector(source, len(chart.cells)).fill(frames))

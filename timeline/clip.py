@@ -90,15 +90,24 @@ def with_opaque_alpha(frame: Frame) -> Frame:
     return frame if frame.shape[2] == 4 else cv2.cvtColor(frame, cv2.COLOR_RGB2RGBA)
 
 
-def to_tensor(frame: Frame) -> Tensor:
-    """What an engine takes: [1, C, H, W], premultiplied."""
-    planes = torch.from_numpy(np.stack(cv2.split(frame)))[None]
-    return premultiplied(planes.float() / full_scale(frame.dtype))
+def to_tensor(frame: Frame, device: torch.device | None = None) -> Tensor:
+    """What an engine takes: [1, C, H, W], premultiplied. It is unpacked on the device."""
+    pixels = np.require(frame, np.uint8 if frame.dtype == np.uint8 else np.float32, ["C", "W"])
+    planes = torch.empty(1, frame.shape[2], *frame.shape[:2], device=device)
+    planes.copy_(torch.from_numpy(pixels).to(device).permute(2, 0, 1))
+    return premultiplied(planes.div_(full_scale(frame.dtype)))
+
+
+def to_pixels(picture: Tensor, dtype: type | np.dtype) -> Tensor:
+    """A frame's values, still on the device. Not every device has 16 bits, so those are floats."""
+    planes, scale = straight(picture.float().clamp(0, 1))[0], full_scale(np.dtype(dtype))
+    if scale > 1:
+        planes = planes.mul_(scale).round_()
+    return torch.stack(list(planes.byte() if scale == 255 else planes), 2)
 
 
 def to_frame(picture: Tensor, dtype: type | np.dtype) -> Frame:
-    planes = straight(picture.float().clamp(0, 1))[0].cpu().contiguous().numpy()
-    return cv2.merge([converted(plane, dtype) for plane in planes])
+    return to_pixels(picture, dtype).cpu().numpy().astype(dtype, copy=False)
 
 
 def opaque(

@@ -15,7 +15,10 @@ class Inbetween(NamedTuple):
 
 
 Engine = Callable[[Tensor, Tensor, Sequence[float]], Iterator[Inbetween]]
-"""From two premultiplied keys, [1, 3 or 4, H, W], to the picture at each time between 0 and 1."""
+"""From two premultiplied keys, [1, 3 or 4, H, W], to the picture at each time between 0 and 1.
+
+It must leave the keys as they are. One with a `device` is given them there.
+"""
 
 
 def with_alpha(engine: Engine) -> Engine:

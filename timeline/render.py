@@ -1,14 +1,18 @@
 """Runs steps over a clip, holding two source frames at a time."""
 
-from collections.abc import Generator, Iterable
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, nullcontext
+from functools import lru_cache, partial
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 
-from .clip import Clip, Frame, to_frame, to_tensor
-from .engine import Engine
+from .clip import Clip, Frame, to_pixels, to_tensor
+from .engine import Engine, Inbetween
 from .errors import InputError
 from .plan import Step
 
@@ -50,17 +54,53 @@ class Cursor:
             self.frames.close()
 
 
+def fetched(made: Inbetween, dtype: np.dtype) -> Callable[[], Output]:
+    """Start to bring an inbetween back from its device. Calling the result waits for it."""
+    parts = [x for x in (to_pixels(made.picture, dtype), made.complexity) if x is not None]
+    stream = torch.cuda.Stream(parts[0].device) if parts[0].is_cuda else None
+    if stream:
+        stream.wait_stream(torch.cuda.current_stream(stream.device))
+        for part in parts:
+            part.record_stream(stream)
+    with torch.cuda.stream(stream) if stream else nullcontext():
+        pixels, *complexity = (part.to("cpu", non_blocking=bool(stream)) for part in parts)
+
+    def wait() -> Output:
+        if stream:
+            stream.synchronize()
+        return Output(pixels.numpy().astype(dtype, copy=False), *complexity)
+
+    return wait
+
+
+def started(
+    cursor: Cursor, steps: Iterable[Step], engine: Engine
+) -> Iterator[Callable[[], Output]]:
+    @lru_cache(2)
+    def key(index: int) -> Tensor:
+        """Made once for both gaps that it bounds."""
+        return to_tensor(cursor.held[index], getattr(engine, "device", None))
+
+    for between, group in groupby(steps, lambda step: step[:2]):
+        first, last = cursor.fetch(*between)
+        times = [float(step.t) for step in group]
+        if first is last or np.array_equal(first, last):
+            yield from [partial(Output, first)] * len(times)
+        else:
+            made = engine(key(between[0]), key(between[1]), times)
+            yield from (fetched(inbetween, first.dtype) for inbetween in made)
+
+
 def rendered(clip: Clip, steps: Iterable[Step], engine: Engine) -> Generator[Output, None, None]:
-    """One output for each step. Source frames pass through untouched."""
-    cursor = Cursor(clip)
-    try:
-        for between, group in groupby(steps, lambda step: step[:2]):
-            first, last = cursor.fetch(*between)
-            times = [float(step.t) for step in group]
-            if first is last or np.array_equal(first, last):
-                yield from (Output(first) for _ in times)
-                continue
-            for made in engine(to_tensor(first), to_tensor(last), times):
-                yield Output(to_frame(made.picture, first.dtype), made.complexity)
-    finally:
-        cursor.close()
+    """One output for each step. Source frames pass through untouched.
+
+    A GPU is kept two outputs ahead, so that it works while they are written.
+    """
+    with closing(Cursor(clip)) as cursor:
+        waiting: deque[Callable[[], Output]] = deque()
+        ahead = getattr(engine, "device", torch.device("cpu")).type == "cuda"
+        for output in started(cursor, steps, engine):
+            waiting.append(output)
+            if len(waiting) > 2 * ahead:
+                yield waiting.popleft()()
+        yield from (output() for output in waiting)

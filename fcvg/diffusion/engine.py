@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -17,35 +16,18 @@ from ...timeline.clip import Frame, to_tensor
 from ...timeline.engine import Engine, Inbetween
 from ...timeline.errors import InputError
 from ...timeline.numbers import frame_numbers
-from ..conditions import MODEL_FRAMES, MODEL_MEGAPIXELS, model_size
+from ..conditions import model_size
 from ..pictures import shape_of
 from .coding import Anchors, decode, embed, encode
 from .finishing import Finisher, stretched
 from .models import Models, Runtime
-from .sampler import Sampling, sample
+from .sampler import sample
+from .settings import Shot
 
 CHUNK, OVERLAP = 6, 2
 REMEMBERED = 32
 SAMPLED: WeakKeyDictionary[Models, dict[str, Tensor]] = WeakKeyDictionary()
 """Each model's latest gaps, so that redoing one gap doesn't sample the others again."""
-
-
-@dataclass(frozen=True)
-class Shot:
-    sampling: Sampling
-    seed: int = 0
-    takes: str = "1"
-    """A number for all gaps or one for each. Another take of a gap has other noise."""
-    finish: bool = True
-    megapixels: float = MODEL_MEGAPIXELS
-    length: int = MODEL_FRAMES
-
-    def __post_init__(self) -> None:
-        if not (2 <= self.length <= 64 and 0.004 <= self.megapixels <= 4 and self.seed >= 0):
-            raise InputError(
-                "The model samples 2 to 64 frames of 0.004 to 4 megapixels, from a seed of 0 or "
-                "more."
-            )
 
 
 def resampled(
@@ -118,7 +100,7 @@ class Film:
                 f"The conditions are {columns}x{rows}, but the keys are {width}x{height}. Give "
                 "them the keys' shape."
             )
-        times = condition_times(conditions, chart, self.shot.length)
+        times = condition_times(conditions, chart, self.shot.model_frames)
 
         def engine_for(gap: int) -> Engine:
             return self.engine(
@@ -135,14 +117,14 @@ class Film:
         for part in (pictures, conditions):
             hasher.update(b"" if part is None else part.contiguous().numpy().data)
         name = (
-            f"{hasher.hexdigest()} {pictures.shape} {gap} {take} {shot.seed} {shot.length} "
+            f"{hasher.hexdigest()} {pictures.shape} {gap} {take} {shot.seed} {shot.model_frames} "
             f"{shot.sampling} {self.runtime.dtype}"
         )
         remembered = SAMPLED.setdefault(self.runtime.models, {})
         if name not in remembered:
             rng, (height, width) = np.random.default_rng([shot.seed, gap, take]), size_of(pictures)
             noise = torch.from_numpy(
-                rng.standard_normal((shot.length, 4, height // 8, width // 8), np.float32)
+                rng.standard_normal((shot.model_frames, 4, height // 8, width // 8), np.float32)
             )
             grain = torch.from_numpy(rng.standard_normal((1, 3, height, width), np.float32))
             anchors = Anchors(embed(self.runtime, pictures), encode(self.runtime, pictures, grain))
@@ -171,7 +153,7 @@ class Film:
                     stretched(to_tensor(frame)[:, :3], size)[0] for frame in conditions.values()
                 ]
                 places = np.interp(
-                    np.linspace(0, 1, shot.length), list(conditions), range(len(given))
+                    np.linspace(0, 1, shot.model_frames), list(conditions), range(len(given))
                 )
                 interpolator = self.interpolator()
                 drawn = torch.cat([resampled(given, place, interpolator) for place in places])
@@ -185,15 +167,17 @@ class Film:
             )
 
             interpolator = self.interpolator()
-            finisher = Finisher(interpolator, (first, last), (frames[:1], frames[-1:]))
+            finishing = shot.finish or first.shape[1] == 4
+            ends = (first, last), (frames[:1], frames[-1:])
+            finisher = Finisher(interpolator, *ends) if finishing else None
             for time in times:
                 self.watch(None)
-                frame = resampled(frames, time * (shot.length - 1), interpolator)
+                frame = resampled(frames, time * (shot.model_frames - 1), interpolator)
                 position = chart.curves[gap](time) if conditions else time
-                made = finisher(frame, position) if shot.finish else stretched(frame, finisher.size)
+                made = finisher(frame, position) if finisher else stretched(frame, size_of(first))
                 # The model knows nothing of alpha, so it is always carried.
-                if not shot.finish and first.shape[1] == 4:
-                    made = unflattened(made, finisher(frame, position)[:, 3:])
+                if finisher and not shot.finish:
+                    made = unflattened(stretched(frame, size_of(first)), made[:, 3:])
                 yield Inbetween(made)
 
         return run

@@ -4,10 +4,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ...iamvfi.interpolator import Interpolator
+from ...iamvfi.interpolator import Interpolator, covered
 from ...iamvfi.warp import Size, blurred, distance, resize, resize_flow, size_of, warp
 from ...timeline.alpha import flattened, unflattened
-from ..draft.engine import covered
 from ..draft.field import outside
 
 TOLERANCE = 0.035
@@ -60,7 +59,7 @@ class Finisher:
     def flow(self, frame: Tensor, key: Tensor) -> tuple[Tensor, Tensor]:
         """From the frame to a sampled key, and how far it can be trusted, at the keys' size."""
         padded, _, pair = self.interpolator.prepare(frame, key)
-        flow = self.interpolator.model.experts[-1](pair, padded.new_zeros(1, 1, 1, 1)).to_last
+        flow = self.interpolator.search(pair, 0).to_last
         mismatch = blurred(distance(pair.first, warp(pair.last, flow)), 2)
         trust = torch.exp(-((mismatch / TOLERANCE) ** 2)) * ~outside(flow)
         height, width = covered(size_of(frame), size_of(padded), size_of(flow))

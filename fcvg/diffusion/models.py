@@ -1,6 +1,7 @@
 """Loads SVD and FCVG's weights. They stay as the files hold them, mapped, until a stage runs."""
 
 import json
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -12,16 +13,18 @@ from diffusers import AutoencoderKLTemporalDecoder, UNetSpatioTemporalConditionM
 from torch import Tensor, nn
 from transformers import CLIPVisionConfig, CLIPVisionModelWithProjection
 
+from ...iamvfi import weight_files
 from ...timeline.errors import InputError
-from .. import weights
 from . import single_file
 from .controlnext import ControlNeXt
-from .economy import skip_cross_attention
+from .economy import economise
 
 Part = tuple[Mapping[str, Any], Mapping[str, Tensor]]
 """A network's configuration and weights."""
 FOLDERS = ("unet", "vae", "image_encoder")
 SVD = "Stable Video Diffusion"
+SPARE = 1.5e9
+"""Bytes of a card that go to the desktop, the driver and fragmentation."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +58,12 @@ def staged(module: nn.Module, device: torch.device, dtype: torch.dtype) -> Itera
             parameter.data = data
 
 
+def capacity(device: torch.device) -> float:
+    if device.type != "cuda":
+        return math.inf
+    return torch.cuda.get_device_properties(device).total_memory - SPARE
+
+
 @dataclass(frozen=True)
 class Runtime:
     """Where the models run, and in what precision."""
@@ -64,6 +73,11 @@ class Runtime:
     dtype: torch.dtype
     reserve: Callable[[str, int], None] = lambda part, memory: None
     """Told before each stage which part is needed, with how many bytes to work in."""
+
+    def room(self, part: str) -> float:
+        """The bytes that the device has beside a part's weights, if it is a card."""
+        weights = sum(x.numel() for x in self.models.parts()[part].parameters())
+        return capacity(self.device) - self.dtype.itemsize * weights
 
     def stage(
         self, part: str, memory: int, dtype: torch.dtype | None = None
@@ -83,23 +97,23 @@ def from_folder(folder: Path) -> Part:
         config = json.loads((folder / "config.json").read_bytes())
     except (OSError, ValueError) as error:
         raise InputError(
-            f"{folder / 'config.json'} is missing or damaged. {weights.AGAIN}"
+            f"{folder / 'config.json'} is missing or damaged. {weight_files.AGAIN}"
         ) from error
     if not files:
-        raise InputError(f"{folder} has no .safetensors file. {weights.AGAIN}")
+        raise InputError(f"{folder} has no .safetensors file. {weight_files.AGAIN}")
     return config, {
-        key: x for key, x in weights.read(files[0]).items() if not key.endswith("position_ids")
+        key: x for key, x in weight_files.read(files[0]).items() if not key.endswith("position_ids")
     }
 
 
 def from_file(path: Path) -> list[Part]:
     """Outside its three networks the file has only spare copies and constants."""
-    everything = weights.read(path)
+    everything = weight_files.read(path)
     try:
         return [
-            single_file.unet(weights.under(everything, single_file.UNET)),
-            single_file.vae(weights.under(everything, single_file.VAE)),
-            single_file.clip(weights.under(everything, single_file.CLIP)),
+            single_file.unet(weight_files.under(everything, single_file.UNET)),
+            single_file.vae(weight_files.under(everything, single_file.VAE)),
+            single_file.clip(weight_files.under(everything, single_file.CLIP)),
         ]
     except LookupError as error:
         raise InputError(
@@ -114,9 +128,9 @@ def built(make: Callable[[Mapping[str, Any]], Any], part: Part, path: Path, what
             module = make(part[0])
     except (ValueError, TypeError, LookupError) as error:
         raise InputError(
-            f"{path} is not {what}: its shape is another model's. {weights.AGAIN}"
+            f"{path} is not {what}: its shape is another model's. {weight_files.AGAIN}"
         ) from error
-    weights.fill(module, part[1], path, what, dtype=None)
+    weight_files.fill(module, part[1], path, what, dtype=None)
     return module
 
 
@@ -135,16 +149,21 @@ def load_svd(path: Path) -> Models:
     )
     places = clip.vision_model.embeddings
     places.position_ids = torch.arange(places.num_positions)[None]
-    skip_cross_attention(unet)
+    economise(unet)
+    economise(vae)
     return Models(unet, None, vae, clip)
 
 
 def load_models(svd: Path, tuned_unet: Path, controlnext: Path) -> Models:
     """`tuned_unet` may be the whole UNet, or only the layers that FCVG trains."""
-    base, tuned, control = load_svd(svd), weights.read(tuned_unet), weights.read(controlnext)
+    base, tuned, control = (
+        load_svd(svd),
+        weight_files.read(tuned_unet),
+        weight_files.read(controlnext),
+    )
     keys = list(base.unet.state_dict())
     needed = keys if len(tuned) > len(keys) / 2 else [key for key in keys if is_tuned(key)]
-    weights.check(base.unet, tuned, tuned_unet, "FCVG's UNet for this SVD", needed)
+    weight_files.check(base.unet, tuned, tuned_unet, "FCVG's UNet for this SVD", needed)
     base.unet.load_state_dict(tuned, strict=False, assign=True)
     shape = {
         "width": len(control.get("embedding.0.bias", range(64))),

@@ -1,75 +1,31 @@
 """Algorithm 1: denoise forwards from the first key and backwards from the last, and fuse them."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import Any
 
 import torch
-from diffusers import EulerDiscreteScheduler
 from torch import Tensor
 
 from ...timeline.errors import InputError
 from .coding import AUGMENTATION, Anchors
 from .controlnext import controlled
-from .economy import work_in_pieces
 from .models import Runtime
+from .schedule import schedule
+from .settings import Sampling
 
-MAX_STEPS = 1000
 UNET_MEMORY = 9000
 """Values in flight for each latent pixel of each frame. An estimate."""
-
-
-@dataclass(frozen=True)
-class Sampling:
-    """The defaults are the paper's."""
-
-    steps: int = 25
-    control_weight: float = 1.0
-    guidance: float = 3.0
-    motion_bucket: int = 127
-    fps: int = 7
-
-    def __post_init__(self) -> None:
-        ranges = {
-            "steps": (1, MAX_STEPS),
-            "control_weight": (0, 10),
-            "guidance": (0, 30),
-            "motion_bucket": (0, 1023),
-            "fps": (1, 120),
-        }
-        for name, (low, high) in ranges.items():
-            if not low <= getattr(self, name) <= high:
-                raise InputError(
-                    f"The {name.replace('_', ' ')} must be from {low} to {high}, but it is "
-                    f"{getattr(self, name)}."
-                )
-
-    @property
-    def time_ids(self) -> Tensor:
-        """SVD was trained on the frame rate less one."""
-        return torch.tensor([[self.fps - 1, self.motion_bucket, AUGMENTATION]])
-
-
+STEM_MEMORY = 2048
+"""Values that ControlNeXt's stem makes of each."""
 Watcher = Callable[[Tensor, Tensor], None]
 """Called after each step with the latents and the estimate of the clean ones."""
 
 
-def schedule(steps: int) -> Any:
-    scheduler = EulerDiscreteScheduler(
-        beta_start=0.00085,
-        beta_end=0.012,
-        beta_schedule="scaled_linear",
-        prediction_type="v_prediction",
-        sigma_max=700.0,
-        sigma_min=0.002,
-        timestep_spacing="leading",
-        timestep_type="continuous",
-        use_karras_sigmas=True,
-        steps_offset=1,
-    )
-    scheduler.set_timesteps(steps)
-    return scheduler
+def time_ids(settings: Sampling) -> Tensor:
+    """SVD was trained on the frame rate less one."""
+    return torch.tensor([[settings.fps - 1, settings.motion_bucket, AUGMENTATION]])
 
 
 def predict(
@@ -92,6 +48,75 @@ def predict(
         ).sample.float()
 
 
+class Denoiser:
+    """Both directions, with guidance, fused. It does as much at once as the device has room for."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        anchors: Anchors,
+        conditions: Tensor | None,
+        noise: Tensor,
+        settings: Sampling,
+    ) -> None:
+        self.runtime, self.settings = runtime, settings
+        self.anchors = Anchors(*(part.to(runtime.device) for part in anchors))
+        self.time_ids = time_ids(settings).to(runtime.device)
+        self.backward_share = torch.linspace(0, 1, len(noise), device=runtime.device)[
+            :, None, None, None
+        ]
+        self.conditions = conditions if settings.control_weight else None
+        unit, room = runtime.dtype.itemsize * noise[:, 0].numel(), runtime.room("denoiser")
+        self.together = runtime.device.type == "cuda" and room > 4 * UNET_MEMORY * unit
+        self.keeps_stem = room > (UNET_MEMORY + STEM_MEMORY) * unit
+        self.memory = unit * (UNET_MEMORY * (1 + self.together) + STEM_MEMORY * self.keeps_stem)
+        self.stem: list[Tensor] = []
+
+    def control(self, timestep: Tensor) -> Tensor | None:
+        """It is made frame by frame, so the backward path only reverses it."""
+        runtime, controlnext = self.runtime, self.runtime.models.controlnext
+        if self.conditions is None or controlnext is None:
+            return None
+        parts = (part.to(runtime.device, runtime.dtype) for part in self.conditions.split(3))
+        stem = map(controlnext.embedding, parts)
+        if self.keeps_stem:
+            self.stem = self.stem or list(stem)
+        return torch.cat([controlnext(part, timestep) for part in self.stem or stem])
+
+    def passes(
+        self, x: Tensor, timestep: Tensor, anchors: Anchors, control: Tensor | None
+    ) -> Iterator[Tensor]:
+        """The v-prediction of the forward path, and then of the backward one."""
+        for ways in (slice(0, 2),) if self.together else (slice(0, 1), slice(1, 2)):
+            yield from predict(
+                self.runtime.models.unet,
+                torch.stack([x, x.flip(0)][ways]),
+                timestep,
+                Anchors(*(part[ways] for part in anchors)),
+                self.time_ids,
+                None if control is None else torch.cat([control, control.flip(0)][ways]),
+                self.settings.control_weight,
+            )
+
+    def fused(
+        self, x: Tensor, timestep: Tensor, anchors: Anchors, control: Tensor | None
+    ) -> Tensor:
+        forward, backward = self.passes(x, timestep, anchors, control)
+        return torch.lerp(forward, backward.flip(0), self.backward_share)
+
+    def __call__(self, x: Tensor, timestep: Tensor, guided: bool) -> Tensor:
+        v = self.fused(x, timestep, self.anchors, self.control(timestep))
+        if not guided:
+            return v
+        blank = Anchors(*map(torch.zeros_like, self.anchors))
+        if self.settings.fast:  # Told of neither key, both directions give nearly the same.
+            one, unet = Anchors(*(part[:1] for part in blank)), self.runtime.models.unet
+            unguided = predict(unet, x[None], timestep, one, self.time_ids, None, 0)[0]
+        else:
+            unguided = self.fused(x, timestep, blank, None)
+        return torch.lerp(unguided, v, self.settings.guidance)
+
+
 @torch.no_grad()
 def sample(
     runtime: Runtime,
@@ -102,61 +127,18 @@ def sample(
     watch: Watcher = lambda latents, clean: None,
 ) -> Tensor:
     """Latents [frames, 4, h, w] between two anchors. `conditions` is [frames, 3, H, W] in 0..1."""
-    unet, controlnext, device = runtime.models.unet, runtime.models.controlnext, runtime.device
-    scheduler = schedule(settings.steps)
-
-    def one_pass(x: Tensor, timestep: Tensor, anchor: Anchors, control: Tensor | None) -> Tensor:
-        while True:
-            try:
-                return predict(
-                    unet,
-                    x[None],
-                    timestep,
-                    anchor,
-                    settings.time_ids,
-                    control,
-                    settings.control_weight,
-                )[0]
-            except torch.OutOfMemoryError:
-                if not work_in_pieces(unet):
-                    raise
-
-    def guided(x: Tensor, timestep: Tensor, key: int, control: Tensor | None) -> Tensor:
-        anchor = Anchors(*(part[key, None] for part in anchors))
-        v = one_pass(x, timestep, anchor, control)
-        if settings.guidance == 1:
-            return v
-        blank = Anchors(*map(torch.zeros_like, anchor))
-        return torch.lerp(one_pass(x, timestep, blank, None), v, settings.guidance)
-
-    with runtime.stage("denoiser", runtime.dtype.itemsize * UNET_MEMORY * noise[:, 0].numel()):
-        embedded = []
-        if conditions is not None and controlnext is not None and settings.control_weight:
-            embedded = [
-                controlnext.embedding(part.to(device, runtime.dtype))
-                for part in conditions.split(5)
-            ]
-        latents = noise.to(device) * math.hypot(float(scheduler.sigmas[0]), 1)
-        backward_share = torch.linspace(0, 1, len(noise), device=device)[:, None, None, None]
-        for timestep in scheduler.timesteps:
-            x, now = scheduler.scale_model_input(latents, timestep), timestep.to(device)
-            control = (
-                torch.cat([controlnext(part, now) for part in embedded])
-                if embedded and controlnext
-                else None
-            )
-            forward = guided(x, now, 0, control)
-            backward = guided(x.flip(0), now, 1, None if control is None else control.flip(0)).flip(
-                0
-            )
-            step = scheduler.step(
-                torch.lerp(forward, backward, backward_share),
-                timestep,
-                latents,
-                generator=torch.Generator(),
-            )
-            latents = step.prev_sample
-            watch(latents, step.pred_original_sample)
+    denoiser, levels = Denoiser(runtime, anchors, conditions, noise, settings), schedule(settings)
+    sigmas, timesteps = levels.sigmas.tolist(), levels.timesteps.to(runtime.device)
+    with runtime.stage("denoiser", denoiser.memory):
+        latents = noise.to(runtime.device) * math.hypot(sigmas[0], 1)
+        for (sigma, after), timestep, guided in zip(
+            pairwise(sigmas), timesteps, levels.guided, strict=True
+        ):
+            scale = 1 / math.hypot(sigma, 1)
+            v = denoiser(scale * latents, timestep, guided)
+            clean = scale * (scale * latents - sigma * v)
+            latents = torch.lerp(clean, latents, after / sigma)
+            watch(latents, clean)
     if not latents.isfinite().all():
         raise InputError("Sampling gave NaNs. Lower the guidance, or check the model files.")
     return latents.cpu()

@@ -5,22 +5,14 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import Tensor
 
-from ...iamvfi.interpolator import Interpolator
+from ...iamvfi.interpolator import Interpolator, covered
 from ...iamvfi.travel import Carried
-from ...iamvfi.warp import Size, size_of
+from ...iamvfi.warp import size_of
 from ...timeline.chart import animated
 from ...timeline.clip import Frame
 from ...timeline.engine import Engine, Inbetween
 from ..direction import Direction
 from .steering import Steering
-
-
-def covered(size: Size, padded: Size, working: Size) -> Size:
-    """The part of the working picture that the keys fill, without their padding."""
-    height, width = (
-        max(1, round(w * s / p)) for s, p, w in zip(size, padded, working, strict=True)
-    )
-    return height, width
 
 
 def draft_engine(interpolator: Interpolator, direction: Direction, gap: int) -> Engine:
@@ -29,12 +21,13 @@ def draft_engine(interpolator: Interpolator, direction: Direction, gap: int) -> 
         size = size_of(first)
         first, last, pair = interpolator.prepare(first, last)
         guide = direction.guide(gap, covered(size, size_of(first), size_of(pair.first)), size)
-        carried = Carried(interpolator.estimate(pair, first.new_full((1, 1, 1, 1), 0.5)))
+        # With no `Lead`: the chart sets the spacing, whatever blur the keys have.
+        carried = Carried(interpolator.estimate(pair))
         guided = len(guide.lines) or len(guide.people) or guide.pins
         steering = Steering(interpolator.refiner, pair, guide, carried) if guided else None
         for t in times:
             estimate = steering.at(t, carried) if steering else carried.at(t)
-            yield interpolator.finish(first, last, first.new_full((1, 1, 1, 1), t), estimate, size)
+            yield Inbetween(*interpolator.finish(first, last, t, estimate, size))
 
     return run
 

@@ -7,11 +7,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from ...iamvfi.experts import PyramidExpert, Search
 from ...iamvfi.pair import Pair
-from ...iamvfi.refiner import Refiner
 from ...iamvfi.warp import (
     Size,
     blurred,
@@ -153,7 +152,7 @@ def labelled(pair: Pair, layers: Sequence[Layer], pins: Sequence[Placed], own: T
 
 
 def dense_field(
-    refiner: Refiner, pair: Pair, layers: Sequence[Layer], pins: Sequence[Placed], own: Tensor
+    refiner: nn.Module, pair: Pair, layers: Sequence[Layer], pins: Sequence[Placed], own: Tensor
 ) -> Field:
     """The motion of the pair's first picture. IAM-VFI's refiner bends the layers to fit."""
     field = labelled(pair, layers, pins, own)

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from ...iamvfi.mcenet import speed
+from ...iamvfi.motion import speed
 from ...iamvfi.pair import Pair
-from ...iamvfi.refiner import Refiner
 from ...iamvfi.travel import Carried
 from ...iamvfi.warp import blurred, positions, warp
 from ..direction import Guide
@@ -45,7 +44,7 @@ class Side:
 
     def __init__(
         self,
-        refiner: Refiner,
+        refiner: nn.Module,
         pair: Pair,
         guide: Guide,
         layers: Sequence[Layer],

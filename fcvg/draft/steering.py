@@ -4,12 +4,11 @@ import math
 
 import torch
 import torch.nn.functional as F
+from torch import nn
 
-from ...iamvfi.experts import Motion
-from ...iamvfi.mcenet import speed
-from ...iamvfi.model import Estimate
+from ...iamvfi.backbone import Estimate
+from ...iamvfi.motion import Motion, speed
 from ...iamvfi.pair import Pair
-from ...iamvfi.refiner import Refiner
 from ...iamvfi.travel import CERTAIN, Carried, Travellers
 from ...iamvfi.warp import blurred, size_of, smooth, warp
 from ..direction import Guide
@@ -25,7 +24,7 @@ def guide_layers(guide: Guide) -> list[Layer]:
 
 
 class Steering:
-    def __init__(self, refiner: Refiner, pair: Pair, guide: Guide, carried: Carried) -> None:
+    def __init__(self, refiner: nn.Module, pair: Pair, guide: Guide, carried: Carried) -> None:
         layers = guide_layers(guide)
         self.sides = [Side(refiner, pair, guide, layers, carried, sign) for sign in (1, -1)]
         first, last = self.sides

@@ -9,12 +9,11 @@ import torch
 from scipy.spatial.distance import cdist
 from torch import Tensor
 
-from ...iamvfi.interpolator import Interpolator
+from ...iamvfi.interpolator import Interpolator, covered
 from ...iamvfi.pair import Pair
 from ...iamvfi.travel import travellers_of
 from ...iamvfi.warp import Size, size_of
 from ...timeline.clip import to_tensor
-from ..draft.engine import covered
 from ..draft.field import dense_field
 from ..draft.layers import Layer, find_layers
 from ..pictures import rescaled, shape_of
@@ -95,6 +94,10 @@ def carried(segments: np.ndarray, flow: Tensor, size: Size, working: Size) -> np
     return rescaled(points[:, ::8] + start + steps[::8, None] * slope, working, size)
 
 
+def within(segments: np.ndarray, size: Size) -> np.ndarray:
+    return np.asarray(((segments >= -1) & (segments <= size[::-1])).all((1, 2)))
+
+
 def likeness(
     picture0: np.ndarray, picture1: np.ndarray, segments: np.ndarray, moved: np.ndarray
 ) -> np.ndarray:
@@ -118,7 +121,7 @@ def likeness(
         for x in (a, b)
     )
     alike = 2 * (a * b).sum((1, 2, 3)) / ((a * a + b * b).sum((1, 2, 3)) + a[0].size * 4)
-    inside = ((moved >= -1) & (moved <= shape_of(picture1)[::-1])).all((1, 2))
+    inside = within(moved, shape_of(picture1))
     return np.asarray(
         np.maximum(alike, ONE_SIDED * one_sided) * (inside & (stretch > 0.4) & (stretch < 2.5))
     )
@@ -132,7 +135,7 @@ class BuiltInMatcher:
 
     def flows(self, pair: Pair, layers: list[Layer]) -> list[Tensor]:
         """The first picture's flow: by the keypoints' layers, and by the hard expert alone."""
-        middle = self.interpolator.model.experts[-1](pair, pair.first.new_full((1, 1, 1, 1), 0.5))
+        middle = self.interpolator.search(pair, 0.5)
         own = travellers_of(middle, middle.share).at(0).to_last
         # Plain shapes have no keypoints, but wide matching finds where they went.
         tracks = pair.tracks(1, own)
@@ -161,7 +164,9 @@ class BuiltInMatcher:
             cv2.GaussianBlur(x.astype(np.float32), (0, 0), 1.2) for x in (picture0, picture1)
         )
         scores = np.stack([likeness(soft0, soft1, segments, option) for option in options])
-        choice = (scores[1] > scores[0] + 0.05).astype(int), np.arange(len(segments))
+        # What its layer carries out of the picture has gone, however like it another line looks.
+        overruled = (scores[1] > scores[0] + 0.05) & within(options[0], size)
+        choice = overruled.astype(int), np.arange(len(segments))
         lines, score = np.stack([segments, options[choice]], 1), scores[choice]
         return lines[(score >= ONE_SIDED) & vouched(lines, lines[score > LIKENESS])][:MOST]
 

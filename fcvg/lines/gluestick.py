@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor, nn
 
-from .. import weights
+from ...iamvfi import weight_files
 from .matches import no_lines, paired_ends
 from .segments import detect_segments
 from .superpoint import STRIDE, SuperPoint
@@ -150,12 +150,12 @@ class GlueStickMatcher(nn.Module):
         super().__init__()
         with torch.device("meta"):
             self.superpoint, self.gluestick = SuperPoint(), GlueStick()
-        weights.fill(self.superpoint, weights.read(superpoint), superpoint, "SuperPoint")
-        trained = weights.read(gluestick).get("model")
-        released = weights.under(trained if isinstance(trained, Mapping) else {}, "matcher.")
+        weight_files.fill(self.superpoint, weight_files.read(superpoint), superpoint, "SuperPoint")
+        trained = weight_files.read(gluestick).get("model")
+        released = weight_files.under(trained if isinstance(trained, Mapping) else {}, "matcher.")
         # ModuleDict has a method called `update`, so no part of one can have that name.
         renamed = {key.replace(".update.", ".step."): x for key, x in released.items()}
-        weights.fill(self.gluestick, renamed, gluestick, "GlueStick")
+        weight_files.fill(self.gluestick, renamed, gluestick, "GlueStick")
 
     def wireframe(self, picture: np.ndarray) -> Wireframe | None:
         grey = np.array(Image.fromarray(picture).convert("L"))

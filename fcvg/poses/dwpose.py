@@ -7,8 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from ...iamvfi.weight_files import AGAIN
 from ...timeline.errors import InputError
-from ..weights import AGAIN
 from .people import SURE, nobody
 
 CANVAS = 640

@@ -17,7 +17,8 @@ from ...timeline.job import Progress, silently
 from ..diffusion.coding import Anchors
 from ..diffusion.controlnext import ControlNeXt
 from ..diffusion.models import Models, is_tuned
-from ..diffusion.sampler import Sampling, predict
+from ..diffusion.sampler import predict, time_ids
+from ..diffusion.settings import Sampling
 from ..model_files import CONTROLNEXT, TUNED_UNET
 from .examples import Example
 
@@ -77,7 +78,7 @@ class Student(nn.Module):
             scale * (clean + sigma * noise),
             timestep,
             anchors,
-            Sampling().time_ids,
+            time_ids(Sampling()),
             control,
             weight,
         )

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-SIDE = 256
+SIDE, BONE = 256, 140
 STOCK = 200
 """Pieces of each kind that are kept for reuse."""
 REDRAW = 0.04
@@ -103,6 +103,15 @@ def silhouette(rng: Generator) -> np.ndarray:
     return mask
 
 
+def capsule(rng: Generator) -> np.ndarray:
+    """The mask of a tapering bone, whose joints are BONE apart on the middle row."""
+    mask, radius = np.zeros((SIDE, SIDE), np.uint8), rng.uniform(10, 45)
+    for along in np.linspace(-0.5, 0.5, 40):
+        centre = (round(SIDE / 2 + along * BONE), SIDE // 2)
+        cv2.circle(mask, centre, round(radius * (1 - 0.3 * along)), 255, -1, cv2.LINE_AA)
+    return mask
+
+
 def lettering(rng: Generator) -> np.ndarray:
     mask, scale = np.zeros((SIDE, SIDE), np.uint8), rng.uniform(0.5, 1.5)
     for row in range(rng.integers(1, 4)):
@@ -133,6 +142,9 @@ class Artwork:
     def figure(self, style: str) -> np.ndarray:
         return self._reuse(f"{style} figure", lambda: self._figure(style))
 
+    def bone(self, style: str) -> np.ndarray:
+        return self._reuse(f"{style} bone", lambda: self._filled(style, capsule(self.rng)))
+
     def overlay(self) -> np.ndarray:
         """Text or a fence, which stands in front of everything at about its own size."""
         rng = self.rng
@@ -151,6 +163,8 @@ class Artwork:
         rng = self.rng
         if style == "line":
             return drawing(rng, [255] * 4)
+        if rng.random() < 0.1:
+            return flat(colour(rng))
         surface = drawing(rng, None) if style == "cel" else self._photograph()
         return (
             over(cut(flat(colour(rng)), lattice(rng)), surface) if rng.random() < 0.08 else surface
@@ -172,9 +186,14 @@ class Artwork:
             art = cv2.cvtColor(cut_outs[int(rng.integers(len(cut_outs)))], cv2.COLOR_RGBA2mRGBA)
             art = cv2.resize(art, (SIDE - 8, SIDE - 8), interpolation=cv2.INTER_AREA)
             return np.pad(art, ((4, 4), (4, 4), (0, 0)))
-        mask = silhouette(rng)
+        return self._filled(style, silhouette(rng))
+
+    def _filled(self, style: str, mask: np.ndarray) -> np.ndarray:
+        rng = self.rng
         if style == "photo":
-            return cut(self._photograph() if rng.random() < 0.85 else flat(colour(rng)), mask)
+            # Skin and cloth show little but their shading.
+            photograph, plain = self._photograph(), rng.choice([0, 0, 0, 0.7, 0.9, 1])
+            return cut(cv2.addWeighted(photograph, 1 - plain, flat(colour(rng)), plain, 0), mask)
         figure = cut(self._surface(style), mask)
         outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
         cv2.polylines(figure, list(outlines), True, ink(rng), int(rng.integers(2, 6)), cv2.LINE_AA)

@@ -1,27 +1,25 @@
-"""Real triplets and textures from a folder. Videos are decoded once, into a cache on disk."""
+"""Clips, actors and textures from a folder. Videos are decoded once, into a cache on disk."""
 
 import hashlib
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import cv2
 import numpy as np
-from numpy.random import Generator
 
-from ...timeline.clip import converted
+from ...timeline.clip import converted, with_opaque_alpha
 from ...timeline.errors import InputError
 from ...timeline.files import replacing
+from ...timeline.media.pictures import open_folder, read_picture
+from ..datasets import VIDEOS, vimeo
 from .artwork import Sources
-from .sample import Sample
 
-VIDEOS = {".mp4", ".mov", ".mkv", ".webm", ".avi", ".m4v", ".mpg"}
 PICTURES = {".png", ".jpg", ".jpeg", ".webp"}
 SHORT_SIDE = 540
 """Larger videos are shrunk to this."""
-FRAMES_PER_VIDEO = 1000
+FRAMES_PER_VIDEO = 2000
 TEXTURES = 2000
-TRIES = 200
-GAPS, GAP_ODDS = (2, 3, 4, 6, 8, 12), (0.42, 0.08, 0.2, 0.1, 0.12, 0.08)
 
 
 def files_in(folder: Path, suffixes: set[str]) -> list[Path]:
@@ -49,80 +47,61 @@ def decoded(video: Path) -> Iterator[np.ndarray]:
         capture.release()
 
 
-def cached(video: Path, cache: Path) -> Path:
-    stat = video.stat()
-    name = hashlib.sha256(f"{video.resolve()} {stat.st_size} {stat.st_mtime_ns}".encode())
+def read(path: Path) -> np.ndarray:
+    """8-bit RGB, or RGBA if anything in the picture is transparent."""
+    picture = converted(shrunk(read_picture(path)), np.uint8)
+    return picture if picture[..., 3:].min(initial=255) < 255 else picture[..., :3].copy()
+
+
+def acted(folder: Path) -> Iterator[np.ndarray]:
+    for frame in islice(open_folder(folder).read(0), FRAMES_PER_VIDEO):
+        frame = with_opaque_alpha(converted(shrunk(frame), np.uint8))
+        yield cv2.cvtColor(frame, cv2.COLOR_RGBA2mRGBA)
+
+
+def cached(source: Path, cache: Path) -> Path:
+    """The frames of a video or of an actor's folder, as one array on disk."""
+    stat = source.stat()
+    name = hashlib.sha256(f"{source.resolve()} {stat.st_size} {stat.st_mtime_ns}".encode())
     path = cache / f"{name.hexdigest()[:16]}.npy"
     if not path.exists():
-        frames = list(decoded(video))
+        frames = list(acted(source) if source.is_dir() else decoded(source))
         if len(frames) < 3:
-            raise InputError(f"{video} gave {len(frames)} frames, and training needs 3. Remove it.")
+            raise InputError(
+                f"{source} gave {len(frames)} frames, and training needs 3. Remove it."
+            )
         with replacing(path) as scratch:
             np.save(scratch, np.stack(frames))
     return path
+
+
+def mapped(paths: list[Path]) -> list[np.ndarray]:
+    return [np.asarray(np.load(path, mmap_mode="r")) for path in paths]
 
 
 class Footage:
     """Every video and picture under a folder. It holds paths only, so workers get it cheaply."""
 
     def __init__(self, folder: Path, cache: Path) -> None:
-        videos = files_in(folder, VIDEOS)
-        if not videos:
-            raise InputError(f"There are no videos in {folder}. Give a folder with some in it.")
+        self.triplets = vimeo(folder, "train")
+        videos = [] if self.triplets else files_in(folder, VIDEOS)
+        if not videos and not self.triplets:
+            raise InputError(
+                f"There are no videos in {folder}. Give a folder with some in it, or Vimeo-90K."
+            )
         self.videos = [cached(video, cache) for video in videos]
-        self.pictures = files_in(folder, PICTURES)[:TEXTURES]
+        self.actors = [cached(each, cache) for each in sorted(folder.glob("actors/*/"))]
+        # Vimeo-90K's other pictures are its test set.
+        pictures = [first for first, _, _ in self.triplets[:200]] or files_in(folder, PICTURES)
+        self.pictures = [p for p in pictures if folder / "actors" not in p.parents][:TEXTURES]
 
     def clips(self) -> list[np.ndarray]:
-        return [np.asarray(np.load(path, mmap_mode="r")) for path in self.videos]
+        return mapped(self.videos)
 
     def sources(self) -> Sources:
         """Pictures with alpha are cut-outs. The others, and some video frames, are surfaces."""
-        photographs = [frame for clip in self.clips() for frame in clip[:: len(clip) // 2 + 1]]
-        cut_outs = []
-        for path in self.pictures:
-            picture = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
-            if picture is None:
-                raise InputError(f"{path} is not a readable picture. Remove it.")
-            picture = converted(shrunk(picture), np.uint8)
-            if picture.shape[2:] == (4,) and picture[..., 3].min() < 255:
-                cut_outs.append(cv2.cvtColor(picture, cv2.COLOR_BGRA2RGBA))
-            else:  # Stills are sharper than video, so each counts thrice.
-                photographs += [cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)] * 3
-        return Sources(photographs, cut_outs)
-
-
-def patch(clips: list[np.ndarray], rng: Generator, size: int) -> Sample:
-    """A random patch of three frames, at a random scale, gap, direction and mirroring."""
-    clip = clips[rng.integers(len(clips))]
-    gap = min(int(rng.choice(GAPS, p=GAP_ODDS)), len(clip) - 1)
-    step = gap // 2 if rng.random() < 0.5 else int(rng.integers(1, gap))
-    start = rng.integers(len(clip) - gap)
-    side = min(int(size * rng.choice([1, 1, 1.5, 2, 2, 3])), *clip.shape[1:3])
-    y, x = (rng.integers(n - side + 1) for n in clip.shape[1:3])
-    crops = (clip[start + i, y : y + side, x : x + side] for i in (0, step, gap))
-    frames = np.stack([cv2.resize(c, (size, size), interpolation=cv2.INTER_AREA) for c in crops])
-    t = step / gap
-    if rng.random() < 0.5:
-        frames, t = frames[::-1], 1 - t
-    frames = frames[:, :, :: rng.choice([1, -1])]
-    frames = np.rot90(frames, rng.choice([0, 0, 1, 2, 3]), (1, 2))
-    return Sample(frames, t, np.zeros((size, size, 3), np.float32))
-
-
-def teaches(sample: Sample, rng: Generator) -> bool:
-    """Leave out patches that cross a cut or repeat a frame, and most of those that stand still."""
-    first, middle, last = np.ascontiguousarray(sample.frames[:, ::4, ::4])
-    before, after, across = (
-        cv2.norm(a, b, cv2.NORM_L1) / a.size
-        for a, b in ((first, middle), (middle, last), (first, last))
-    )
-    rates = sorted((before / sample.t, after / (1 - sample.t)))
-    return rates[1] <= 3 * rates[0] + 2 and rng.random() < across / 8 + 0.02
-
-
-def triplet(clips: list[np.ndarray], rng: Generator, size: int) -> Sample:
-    for _ in range(TRIES):
-        if teaches(sample := patch(clips, rng, size), rng):
-            break
-    order = rng.permutation(3) if rng.random() < 0.5 else np.arange(3)
-    return sample._replace(frames=sample.frames[..., order])
+        stills = [read(path) for path in self.pictures]
+        frames = [frame for clip in self.clips() for frame in clip[len(clip) // 2 % 100 :: 100]]
+        # Stills are sharper than video, so each counts thrice.
+        photographs = frames + 3 * [still for still in stills if still.shape[2] == 3]
+        return Sources(photographs, [still for still in stills if still.shape[2] == 4])

@@ -5,21 +5,28 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from ..experts import Motion, PyramidExpert
+from ..evidence import gradients
+from ..experts import PyramidExpert
 from ..mcenet import Attempt, plain_classes
 from ..model import IAMVFI
+from ..motion import Motion
+from ..pace import Pace
 from ..pair import Pair, pyramid
 from ..refiner import State
-from ..warp import blurred, pool, resize, size_of, smooth
+from ..warp import blurred, pool, shrunk, size_of, smooth
 from .sample import Batch
 
-SQUARES = 5.0
-SHARPNESS = 1.5
-PLAINNESS = 0.008
+SQUARES = 15.0
+SHARPNESS = 0.8
+PLAINNESS = 0.06
 
 
 def per_sample(x: Tensor) -> Tensor:
     return x.flatten(1).mean(1)
+
+
+def root_mean_square(error: Tensor) -> Tensor:
+    return (per_sample(error.square()) + 1e-6).sqrt()
 
 
 def tempered(errors: Tensor, floor: float) -> Tensor:
@@ -33,18 +40,24 @@ def slopes(x: Tensor) -> Tensor:
     return ((x[..., :-1, 1:] - corner).abs() + (x[..., 1:, :-1] - corner).abs()).mean(1, True)
 
 
+def edge_energy(picture: Tensor) -> Tensor:
+    across, down = gradients(picture)
+    return smooth(smooth(pool((across.square() + down.square() + 1e-6).sqrt(), 4)))
+
+
 def photometric(made: Tensor, truth: Tensor, state: State) -> Tensor:
     """Mostly L1, which prefers one sharp guess to a blur of several.
 
-    False edges cost extra, and so does rough motion where the picture is wrong anyway: an expert
+    Lost and false edges cost extra, and so does rough motion where the picture is wrong anyway: an expert
     that can't find the motion should bend the picture, not shatter it.
     """
     error = made - truth
-    root_mean_square = (per_sample(error.square()) + 1e-6).sqrt()
     wrongness = blurred(error.detach().abs().mean(1, True), 4)[..., :-1, :-1]
     roughness = 3 * (slopes(state.velocity) / 3).log1p() + slopes(state.preference).clamp(max=2)
     tears = 0.4 * slopes(error) + 0.15 * wrongness * roughness
-    return tempered(per_sample(error.abs()) + per_sample(tears) + 0.6 * root_mean_square, 4e-3)
+    blur = (edge_energy(made) - edge_energy(truth)).abs()
+    total = per_sample(error.abs()) + per_sample(tears) + 2 * per_sample(blur)
+    return tempered(total + 0.6 * root_mean_square(error), 4e-3)
 
 
 def expert_loss(expert: PyramidExpert, batch: Batch, flow_weight: float) -> Tensor:
@@ -81,38 +94,39 @@ def complexity_loss(blend: Tensor, frames: Sequence[Tensor], truth: Tensor) -> T
     return per_sample((blend - best_blend(frames, truth)).abs())
 
 
-def edge_energy(picture: Tensor) -> Tensor:
-    dx, dy = (
-        picture.diff(dim=-1, append=picture[..., -1:]),
-        picture.diff(dim=-2, append=picture[..., -1:, :]),
-    )
-    return smooth(pool((dx.square() + dy.square() + 1e-6).sqrt(), 4))
+def pace_loss(pace: Pace, batch: Batch, motion: Motion) -> Tensor:
+    """The log of the error, with a coarse copy to draw in what is further off. Leads cost extra."""
+    pair = Pair(batch.first, batch.last)
+    lead = pace(pair, motion)
+    error = lead.applied(motion).render(pair.first, pair.last) - batch.middle
+    squares = per_sample(error.square()) + per_sample(pool(error, 4).square())
+    return (squares + 3e-5).log().mean() + 0.3 * lead.shares.abs().mean()
 
 
-def fusion_loss(model: IAMVFI, batch: Batch, motions: Sequence[Motion]) -> Tensor:
-    """Stage two, Eq. 13, with two additions.
+def fusion_loss(
+    model: IAMVFI, batch: Batch, motions: Sequence[Motion], rows: range, complexity: float = 1
+) -> Tensor:
+    """Stage two, Eq. 13, on some rows. `complexity` is the weight of Eq. 12.
 
-    The reconstruction term includes local edge energy, which a blurred picture lacks. A faint pull
-    towards `plain_classes` settles the map where the experts tie and Eq. 12 has no gradient. It is
-    soft where there is motion: unless one expert is clearly best, a mix errs and tears less.
+    There are two additions. One is the error in local edge energy, which a blurred picture lacks.
+    The other, a faint pull towards `plain_classes`, settles the map where the experts tie and
+    Eq. 12 has no gradient. It is soft: unless one expert is clearly best, a mix tears less.
     """
-    working = size_of(motions[0].share)
-    pair = Pair(resize(batch.first, working), resize(batch.last, working))
-    estimate = model.weigh(pair, motions)
-    made = model.render(batch.first, batch.last, batch.t, estimate, range(batch.first.shape[-2]))
+    working, truth = size_of(motions[0].share), batch.middle[..., rows.start : rows.stop, :]
+    pair = Pair(shrunk(batch.first, working), shrunk(batch.last, working))
+    estimate = model.weigh(pair, batch.t, motions)
+    with torch.no_grad():
+        lead = model.lead(pair, motions[-1])
+    estimate = estimate.led(lead, 4 * batch.t * (1 - batch.t))
+    made = model.render(batch.first, batch.last, batch.t, estimate, rows)
 
-    error = made.picture - batch.middle
-    blur = per_sample((edge_energy(made.picture) - edge_energy(batch.middle)).abs())
-    root_mean_square = (per_sample(error.square()) + 1e-6).sqrt()
-    reconstruction = (
-        per_sample(error.abs())
-        + 0.4 * per_sample(slopes(error))
-        + SQUARES * root_mean_square
-        + SHARPNESS * blur
-    )
-    total = 0.5 * reconstruction + 0.5 * complexity_loss(made.blend, made.frames, batch.middle)
+    error, energy = made.picture - truth, edge_energy(truth)
+    squares = 0.7 * root_mean_square(error) + 0.3 * root_mean_square(made.blend - truth)
+    total = per_sample(error.abs()) + SQUARES * squares
+    total = total + complexity * complexity_loss(made.blend, made.frames, truth)
+    blur = per_sample((edge_energy(made.picture) - energy).abs()) / (per_sample(energy) + 0.005)
 
-    plain = plain_classes(pair, Attempt.of(pair, estimate.motions[-1]))
-    aim = torch.lerp(plain, torch.full_like(plain, 1 / 3), 0.78 - 0.5 * plain[:, :1])
+    plain = plain_classes(pair, Attempt.of(pair, motions[-1]))
+    aim = torch.lerp(plain, torch.full_like(plain, 1 / 3), 0.85 - 0.4 * plain[:, :1])
     surprise = -(aim * (estimate.complexity + 1e-4).log()).sum(1).mean()
-    return tempered(total, 0.05) + PLAINNESS * surprise
+    return ((total + 0.08).log() + SHARPNESS * blur).mean() + PLAINNESS * surprise

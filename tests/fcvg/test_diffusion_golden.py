@@ -5,7 +5,9 @@ from safetensors.torch import save_file
 from inbetween.fcvg.diffusion import single_file
 from inbetween.fcvg.diffusion.coding import Anchors, clip_input, decode, embed, encode
 from inbetween.fcvg.diffusion.models import Runtime, is_tuned, load_models
-from inbetween.fcvg.diffusion.sampler import Sampling, predict, sample, schedule
+from inbetween.fcvg.diffusion.sampler import predict, sample
+from inbetween.fcvg.diffusion.schedule import schedule
+from inbetween.fcvg.diffusion.settings import Sampling
 from support.golden import Golden, manifest, weights
 from support.standins import write_svd
 
@@ -82,9 +84,9 @@ def test_pipeline(runtime):
     golden.check(clip_input(keys[0]), "clip_input_start")
     golden.check(anchors.embeddings, "clip_embeddings")
     golden.check(anchors.latents, "image_latents")
-    golden.check(schedule(3).sigmas, "sigmas")
-    golden.check(schedule(3).timesteps, "timesteps")
-    golden.check(schedule(25).sigmas, "sigmas_25_steps")
+    golden.check(schedule(Sampling(3)).sigmas, "sigmas")
+    golden.check(schedule(Sampling(3)).timesteps, "timesteps")
+    golden.check(schedule(Sampling()).sigmas, "sigmas_25_steps")
     noise = golden.tensor("initial_noise")[0]
     latents = sample(
         runtime,

@@ -9,26 +9,19 @@ from safetensors.torch import load_file, save_file
 
 from inbetween.fcvg.diffusion import engine
 from inbetween.fcvg.diffusion.coding import decode
-from inbetween.fcvg.diffusion.engine import Film, Shot
+from inbetween.fcvg.diffusion.engine import Film
 from inbetween.fcvg.diffusion.finishing import Finisher, stretched
-from inbetween.fcvg.diffusion.models import Runtime, load_models
-from inbetween.fcvg.diffusion.sampler import Sampling
+from inbetween.fcvg.diffusion.models import load_models
+from inbetween.fcvg.diffusion.settings import Sampling, Shot
 from inbetween.timeline.chart import make_chart
 from inbetween.timeline.clip import to_frame, to_tensor
 from inbetween.timeline.errors import InputError
 from support.media import write_video
 from support.pairs import centre_of, psnr, square, texture
 
-SHOT = Shot(Sampling(steps=2), megapixels=0.008, length=3)
+SHOT = Shot(Sampling(steps=2), megapixels=0.008, model_frames=3)
 KEYS = [square(x) for x in (20, 60, 100)]
 FILES = ("svd", "unet.safetensors", "controlnext.safetensors")
-
-
-@pytest.fixture
-def runtime(tiny_models):
-    return Runtime(
-        load_models(*(tiny_models / name for name in FILES)), torch.device("cpu"), torch.float32
-    )
 
 
 @pytest.fixture
@@ -90,26 +83,11 @@ def test_mismatches_are_refused_before_sampling(film):
         film(takes="1, 2, 3").frames(KEYS, chart)
 
 
-def test_running_out_of_memory_retries_in_pieces(film, runtime):
-    chart = make_chart(2, frames=3)
-    whole = list(film().frames(KEYS[:2], chart))[1]
-    engine.SAMPLED.clear()
-
-    def small_card(layer, inputs):
-        if len(inputs[0]) > 1:
-            raise torch.OutOfMemoryError
-
-    runtime.models.unet.mid_block.attentions[0].transformer_blocks[0].ff.net[
-        0
-    ].register_forward_pre_hook(small_card)
-    assert psnr(list(film().frames(KEYS[:2], chart))[1], whole) > 55
-
-
 @pytest.mark.parametrize("count", [1, 7, 60])
 def test_the_chart_gets_exactly_its_frames(film, perfect_model, count):
     perfect_model(lambda t: square(20 + round(96 * t), (64, 192)))
     keys = [square(x, (64, 192)) for x in (20, 116)]
-    made = film(length=25, megapixels=0.012).frames(
+    made = film(model_frames=25, megapixels=0.012).frames(
         keys, make_chart(2, frames=count + 2, timing="ease-in")
     )
     assert [centre_of(frame)[0] - 31.5 for frame in made] == pytest.approx(
@@ -123,7 +101,7 @@ def test_flat_1080p_keys_get_no_step_in_brightness(film, perfect_model):
 
     perfect_model(scene)
     made = list(
-        film(length=25, megapixels=0.15).frames(
+        film(model_frames=25, megapixels=0.15).frames(
             [scene(0), scene(1)], make_chart(2, timing="0, 1/24, 1")
         )
     )[1]
@@ -145,7 +123,7 @@ def test_alpha_is_carried_through(film, perfect_model):
     perfect_model(
         lambda t: np.where(cel(t)[..., 3:] > 0, cel(t)[..., :3], np.uint8([107, 143, 128]))
     )
-    made = list(film(length=25).frames([cel(0), cel(1)], make_chart(2, frames=3)))[1]
+    made = list(film(model_frames=25).frames([cel(0), cel(1)], make_chart(2, frames=3)))[1]
     assert centre_of(made, 3) == pytest.approx([52, 32], abs=0.7)
     assert made[..., 1][made[..., 3] > 128].max() < 60
 

@@ -3,12 +3,15 @@ import pytest
 import torch
 from torch import nn
 
+from inbetween.iamvfi.claims import rivalry
 from inbetween.iamvfi.complexity import classify, spatial_information, temporal_information, thirds
-from inbetween.iamvfi.experts import Motion
 from inbetween.iamvfi.model import IAMVFI, Config
+from inbetween.iamvfi.motion import Motion, camera_motion
+from inbetween.iamvfi.pace import Lead
 from inbetween.iamvfi.pair import Pair
 from inbetween.iamvfi.training.losses import best_blend, complexity_loss
-from inbetween.iamvfi.warp import enlarged_rows, pool, ranked, resize, splat, warp
+from inbetween.iamvfi.warp import enlarged_rows, pool, positions, ranked, resize, splat, warp
+from inbetween.iamvfi.window import Window
 
 
 def test_si_is_the_deviation_of_the_sobel_response():
@@ -45,7 +48,7 @@ class Shift(nn.Module):
         super().__init__()
         self.pixels = pixels
 
-    def forward(self, pair, t):
+    def forward(self, pair, t, rough=None):
         flow = torch.full_like(pair.first[:, :2], self.pixels)
         return Motion(flow, -flow, torch.ones_like(flow[:, :1]))
 
@@ -83,3 +86,47 @@ def test_the_highest_priority_wins_a_splat():
     picture, reached = splat(values, torch.ones(1, 2, 3), (2, 2))
     assert picture[0, 0, 1, 1] == 8
     assert reached.sum() == 1
+
+
+def test_a_thing_matched_with_its_double_meets_rivals_in_both_keys():
+    """Two things stand still at 8 and 24. A third is made up halfway, from one to the other."""
+    velocity, t = torch.zeros(1, 1, 2, 3, 32), torch.full((1, 1, 1, 1), 0.5)
+    velocity[:, :, 0, :, 14:19] = 16
+    count, unlike, faster = rivalry(velocity, torch.ones(1, 1, 1, 3, 32), t, velocity, 1)[
+        0, :, :, 0, 1
+    ].unbind(1)
+    assert count[:, 16].tolist() == pytest.approx([1, 1], abs=1e-3)
+    assert (unlike[:, 16] > 1).all()
+    assert (faster[:, 16] > 1).all()
+    assert unlike[:, 2].abs().max() < 1e-3
+
+
+def test_the_camera_is_found_behind_a_figure():
+    x, y = positions(torch.empty(90, 160))
+    camera = torch.stack([5 + 0.02 * x - 0.03 * y, -2 + 0.03 * x + 0.02 * y])[None]
+    seen = camera.clone()
+    seen[..., 20:60, 50:100] = -30
+    assert (camera_motion(seen) - camera).abs().max() < 0.3
+
+
+def test_a_lead_moves_what_moves_and_leaves_the_ground():
+    velocity = torch.zeros(1, 2, 1, 8)
+    velocity[:, 0, :, 4:] = 20
+    ahead = torch.tensor([0.1, 0]).view(1, 2, 1, 1).expand(1, 2, 1, 8)
+    led = Lead(ahead, 0 * ahead).applied(Motion(-velocity / 2, velocity / 2, ahead[:, :1]))
+    assert led.to_first[0, 0, 0].tolist() == pytest.approx([0] * 4 + [-12] * 4, abs=1e-4)
+    assert led.to_last[0, 0, 0].tolist() == pytest.approx([0] * 4 + [8] * 4, abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_window_holds_every_mark_with_its_margin(seed):
+    rng = np.random.default_rng(seed)
+    (height, width), margin = rng.integers(1, 300, 2), int(rng.integers(40))
+    mask = torch.zeros(2, 1, height, width, dtype=torch.bool)
+    assert Window.around(mask, margin) is None
+    wanted = torch.zeros_like(mask)
+    for index, y, x in rng.integers((2, height, width), size=(2, 3)):
+        mask[index, 0, y, x] = True
+        wanted[..., max(y - margin, 0) : y + margin + 1, max(x - margin, 0) : x + margin + 1] = True
+    window = Window.around(mask, margin)
+    assert torch.equal(window.pasted(window.of(wanted), torch.zeros_like(mask)), wanted)

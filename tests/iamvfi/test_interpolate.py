@@ -1,4 +1,5 @@
 import copy
+from contextlib import ExitStack
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from inbetween.iamvfi import Interpolator, checkpoint, interpolate
 from inbetween.iamvfi.interpolator import in_bands
+from inbetween.iamvfi.synthesis import REACH
 from inbetween.timeline.clip import to_frame, to_tensor
 from inbetween.timeline.errors import InputError
 from support.pairs import centre_of, drawing, psnr, square, texture
@@ -80,8 +82,56 @@ def test_a_small_fast_thing_does_not_vanish():
 def test_the_map_calls_still_easy_and_fast_hard(interpolator):
     (made,) = interpolator(to_tensor(mover(60)), to_tensor(mover(90)), [0.5])
     classes = made.complexity[0].argmax(0)
-    assert (classes[:35] == 0).float().mean() > 0.9
-    assert (classes[55:105, 62:148] == 2).float().mean() > 0.7
+    assert (classes[:9] == 0).float().mean() > 0.9
+    assert (classes[14:26, 16:37] == 2).float().mean() > 0.7
+
+
+def test_only_what_changes_is_worked_on_and_only_what_is_hard_meets_the_hard_expert(interpolator):
+    def scene(x):
+        picture = texture(360, 640)
+        picture[150:190, x : x + 40] = drawing(40, 40, 3)
+        return picture
+
+    seen = []
+    with ExitStack() as hooks:
+        for kind, expert in enumerate(interpolator.model.experts):
+
+            def note(_, inputs, kind=kind):
+                seen.append((kind, inputs[0].first[0, 0].numel()))
+
+            hooks.enter_context(expert.register_forward_pre_hook(note))
+        made = between(scene(300), scene(320))
+        assert all(pixels < 360 * 640 / 4 for _, pixels in seen)
+        assert np.array_equal(made[:, :200], scene(300)[:, :200])
+        assert psnr(made, scene(310)) > 40
+        seen.clear()
+        world = cv2.GaussianBlur(texture(128, 194), (0, 0), 1)
+        between(world[:, :192].copy(), world[:, 2:].copy())
+        assert {kind for kind, _ in seen} == {0, 1}
+
+
+def test_one_search_serves_every_time(interpolator):
+    calls = []
+    with interpolator.model.experts[1].register_forward_hook(lambda *_: calls.append(1)):
+        keys = to_tensor(square(40)), to_tensor(square(60))
+        made = list(interpolator(*keys, [0.2, 0.5, 0.7]))
+    assert len(calls) == 1
+    assert torch.equal(made[2].picture, interpolate(*keys, 0.7))
+
+
+def test_a_thing_that_blurs_more_as_it_goes_is_speeding_up():
+    def moving(x, blur):
+        picture = np.full((128, 256, 3), 30, np.uint8)
+        picture[40:88, x : x + 48] = texture(48, 48) // 2 + 120
+        return cv2.blur(picture, (blur, 1))
+
+    def place(frame):
+        return centre_of(np.uint8(frame.mean(2, keepdims=True) > 90).repeat(3, 2) * 255)[0]
+
+    starting, stopping = (
+        place(between(moving(80, before), moving(104, after))) for before, after in ((1, 9), (9, 1))
+    )
+    assert starting < place(moving(92, 5)) - 0.5 < stopping - 1
 
 
 def test_alpha_moves_with_the_disc_and_hidden_colour_never_shows():
@@ -130,7 +180,7 @@ def test_bad_input_is_named(last, t, preset, cause):
 def test_running_out_of_memory_retries_in_bands_with_the_same_result(interpolator):
     first, last, pair = interpolator.prepare(to_tensor(mover(60)), to_tensor(mover(90)))
     t = torch.full((1, 1, 1, 1), 0.5)
-    estimate = interpolator.estimate(pair, t)
+    estimate = interpolator.estimate(pair)
 
     def render(rows, room=160):
         if len(rows) > room:
@@ -138,7 +188,7 @@ def test_running_out_of_memory_retries_in_bands_with_the_same_result(interpolato
         return interpolator.model.render(first, last, t, estimate, rows).picture
 
     assert torch.allclose(
-        in_bands(lambda rows: render(rows, 110), (160, 256)), render(range(160)), atol=1e-4
+        in_bands(lambda rows: render(rows, 120), (160, 256), REACH), render(range(160)), atol=1e-4
     )
 
 

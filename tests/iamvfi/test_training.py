@@ -1,3 +1,8 @@
+import socket
+import subprocess
+import sys
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -5,16 +10,21 @@ import torch
 from inbetween.iamvfi import checkpoint
 from inbetween.iamvfi.experts import PyramidExpert, Search
 from inbetween.iamvfi.refiner import Refiner
-from inbetween.iamvfi.training import loop
+from inbetween.iamvfi.training import loop, recipe
 from inbetween.iamvfi.training.footage import Footage
 from inbetween.iamvfi.training.losses import expert_loss
+from inbetween.iamvfi.training.phase import Phase
 from inbetween.iamvfi.training.sample import Batch
 from inbetween.iamvfi.training.stream import Stream, information
 from inbetween.iamvfi.warp import warp
-from support.media import write_video
-from support.pairs import texture
+from support.media import write_frames, write_video
+from support.pairs import square, texture
 
 CPU = torch.device("cpu")
+
+
+def stream_of(footage, size, real, pool):
+    return Stream(footage, np.random.default_rng(0), Phase("", pool, 0, real, size, 1))
 
 
 @pytest.fixture
@@ -26,7 +36,7 @@ def footage(tmp_path):
 
 
 def test_generated_motion_aligns_the_keys_after_any_mirroring(footage):
-    batch = Batch.of(Stream(footage, np.random.default_rng(0), 96, 0, 12).draw(40), CPU)
+    batch = Batch.of(stream_of(footage, 96, 0, 12).draw(40), CPU)
     for key, share in ((batch.first, -batch.t), (batch.last, 1 - batch.t)):
         aligned, unmoved = (
             (x - batch.middle).abs().mean() for x in (warp(key, share * batch.velocity), key)
@@ -35,7 +45,7 @@ def test_generated_motion_aligns_the_keys_after_any_mirroring(footage):
 
 
 def test_each_expert_is_given_its_own_third(footage):
-    stream = Stream(footage, np.random.default_rng(0), 64, 0.5, 10)
+    stream = stream_of(footage, 64, 0.5, 10)
     bounds = [-1, *stream.thresholds, 1e9]
     for kind in range(3):
         assert all(
@@ -46,8 +56,11 @@ def test_each_expert_is_given_its_own_third(footage):
 
 def test_an_interrupted_phase_resumes_and_learns(footage, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "SAVE_EVERY", 0)
-    trainer, phase = loop.Trainer(footage, tmp_path, CPU), loop.Phase("p", 40, 4e-3, 0, 64, 4)
-    batch = Batch.of(Stream(footage, np.random.default_rng(0), 64, 0, 2).draw(4), CPU)
+    trainer, phase = (
+        loop.Trainer(footage, tmp_path, loop.accelerator_on(CPU)),
+        Phase("p", 40, 4e-3, 0, 64, 4),
+    )
+    batch = Batch.of(stream_of(footage, 64, 0, 2).draw(4), CPU)
     losses = {}
 
     def fit(stop=None):
@@ -90,3 +103,92 @@ def test_the_command_trains_both_stages_into_a_file_that_runs(footage, command, 
         "mine.safetensors",
     )
     command("train", "out", "-o", "other.safetensors", fails="no videos")
+
+
+@pytest.fixture
+def vimeo(tmp_path):
+    """Its test triplet is unreadable, so training fails if it looks there."""
+    world, root = texture(64, 90), tmp_path / "vimeo"
+    for scene in ("00001/0001", "00002/0001"):
+        (root / "sequences" / scene).mkdir(parents=True)
+    frames = [world[:, x : x + 80].copy() for x in (0, 4, 8)]
+    write_frames(root / "sequences/00001/0001", frames, "im{}.png")
+    (root / "sequences/00002/0001/im1.png").write_text("held out")
+    (root / "tri_trainlist.txt").write_bytes(b"00001/0001\r\n\r\n")
+    (root / "tri_testlist.txt").write_text("00002/0001\n")
+    return root
+
+
+def test_the_papers_backbone_trains_a_stage_at_a_time_on_vimeo(vimeo, command, monkeypatch):
+    for name in ("IFNET", "IFNET_FUSION"):
+        monkeypatch.setattr(recipe, name, replace(getattr(recipe, name), size=32, batch=2, steps=2))
+    command("train", vimeo, "-o", "two.safetensors", "--stage", 2, fails="needs trained experts")
+    command("train", vimeo, "-o", "one.safetensors", "--backbone", "ifnet", "--stage", 1)
+    command("train", vimeo, "-o", "two.safetensors", "--start", "one.safetensors", "--stage", 2)
+    one, two = (checkpoint.load(vimeo.parent / f"{n}.safetensors") for n in ("one", "two"))
+    assert all(map(torch.equal, one.experts.parameters(), two.experts.parameters()))
+    for head in ("error_map_net.conv.weight", "synthesisnet.conv.weight"):
+        assert not one.get_parameter(head).any()
+        assert two.get_parameter(head).any()
+    command(
+        "train",
+        vimeo,
+        "-o",
+        "one.safetensors",
+        "--length",
+        1e-4,
+        "--overwrite",
+        fails="another backbone",
+    )
+
+
+def test_an_actor_is_laid_over_a_backdrop_and_claims_no_motion(footage, tmp_path, monkeypatch):
+    (tmp_path / "clips/actors").mkdir()
+    frames = [square(20 + 2 * i, (64, 64), 24) for i in range(5)]
+    red = np.array([255, 0, 0, 255], np.uint8)
+    write_frames(tmp_path / "clips/actors/box", [red * (f[..., :1] > 127) for f in frames])
+    for name, chance in {"ACTED": 1, "GRADED": 0, "TRACED": 0, "TITLED": 0}.items():
+        monkeypatch.setattr(f"inbetween.iamvfi.training.stream.{name}", chance)
+    found = Footage(tmp_path / "clips", tmp_path / "cache")
+    assert not found.pictures
+    for sample in stream_of(found, 64, 1, 2).draw(6):
+        actor = (sample.frames[1] == red[:3]).all(2)
+        assert actor.sum() == 24 * 24
+        assert not sample.motion[actor].any()
+        assert sample.motion[~actor, 2].all()
+
+
+TWO_PROCESSES = """
+import sys, torch
+from pathlib import Path
+from inbetween.iamvfi.model import IAMVFI, Config
+from inbetween.iamvfi.training import recipe, loop
+from inbetween.iamvfi.training.phase import Phase
+recipe.SPECIALISED = Phase("", 2, 1e-3, 0.5, 32, 2)
+recipe.PACE = Phase("pace", 2, 1e-3, 0.5, 32, 1)
+recipe.FUSION = Phase("fusion", 2, 1e-3, 0.5, 32, 1)
+fit, drawn = loop.Trainer.fit, []
+def watched(trainer, phase, module, loss):
+    def seen(stream, step):
+        drawn.append(stream.thresholds)
+        return loss(stream, step)
+    fit(trainer, phase, module, seen)
+loop.Trainer.fit = watched
+torch.manual_seed(0)
+model = IAMVFI(Config((16, 16), mcenet=(8, 8, 8), synthesis=(8, 8)))
+recipe.train(Path("clips"), Path("out.safetensors"), torch.device("cpu"), start=model)
+torch.save([model.state_dict(), drawn], f"{torch.distributed.get_rank()}.pt")
+"""
+
+
+def test_two_processes_learn_one_model_from_different_samples(footage, tmp_path):
+    (tmp_path / "program.py").write_text(TWO_PROCESSES)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"--master-addr=127.0.0.1 --master-port={free.getsockname()[1]}"
+    launch = f"-m torch.distributed.run --nproc-per-node=2 {address} program.py"
+    subprocess.run([sys.executable, *launch.split()], cwd=tmp_path, check=True, timeout=300)
+    (first, seen), (second, others) = (torch.load(tmp_path / f"{rank}.pt") for rank in (0, 1))
+    assert len(seen) == len(others) == 10
+    assert seen != others
+    assert all(torch.equal(x, second[name]) for name, x in first.items())
+    assert checkpoint.load(tmp_path / "out.safetensors").mcenet.head.weight.any()

@@ -42,4 +42,15 @@ class Take:
         return ()
 
 
-NODE_CLASS_MAPPINGS = {"TestGive": Give, "TestTake": Take}
+class Run(Take):
+    """Asks for a value, and does nothing with it."""
+
+    @classmethod
+    def INPUT_TYPES(cls):  # noqa: N802
+        return {"required": {"value": ("*",)}}
+
+    def run(self, value):
+        return ()
+
+
+NODE_CLASS_MAPPINGS = {"TestGive": Give, "TestTake": Take, "TestRun": Run}

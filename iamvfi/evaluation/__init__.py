@@ -1,0 +1,1 @@
+"""Scoring inbetweens against real frames."""

@@ -1,0 +1,1 @@
+"""The paper's own networks, under the layer names of the authors' files."""

@@ -1,0 +1,47 @@
+"""What the paper's own backbone minimises in each stage (section 4.1)."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from ..backbone import Backbone
+from ..motion import Motion
+from ..pair import Pair
+from ..paper.ifnet import Block, IFNet
+from ..warp import distance, pool, resize, size_of
+from .losses import complexity_loss
+from .sample import Batch
+
+
+def laplacian(error: Tensor) -> Tensor:
+    """L1 on each of five bands of detail. The sides must be multiples of 16."""
+    total = error.new_zeros(())
+    for _ in range(4):
+        half = pool(error, 2)
+        total, error = total + (error - resize(half, size_of(error))).abs().mean(), half
+    return total + error.abs().mean()
+
+
+def ifnet_loss(expert: IFNet, teacher: Block, batch: Batch) -> Tensor:
+    """RIFE's: a teacher sees the true frame, and every block learns its flow where it is better."""
+    pair = Pair(batch.first, batch.last)
+    steps = list(expert.steps(pair))
+    taught = teacher(pair, steps[-1], 1, batch.middle)
+    *frames, best = (flows.motion.render(pair.first, pair.last) for flows in (*steps, taught))
+    total = laplacian(frames[-1] - batch.middle) + laplacian(best - batch.middle)
+    for flows, frame in zip(steps, frames, strict=True):
+        worse = distance(frame, batch.middle) > distance(best, batch.middle) + 0.01
+        apart = ((flows.both - taught.both.detach()).square().mean(1, True) + 1e-6).sqrt()
+        total = total + 0.01 * torch.mean(apart * worse)
+    return total
+
+
+def stage_two_loss(model: Backbone, batch: Batch, motions: Sequence[Motion], rows: range) -> Tensor:
+    """Eq. 13."""
+    estimate = model.weigh(Pair(batch.first, batch.last), batch.t, motions)
+    made = model.render(batch.first, batch.last, batch.t, estimate, rows)
+    truth = batch.middle[..., rows.start : rows.stop, :]
+    return (
+        laplacian(made.picture - truth) + complexity_loss(made.blend, made.frames, truth).mean()
+    ) / 2
