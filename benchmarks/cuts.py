@@ -10,7 +10,8 @@ from pathlib import Path
 
 import cv2
 
-from inbetween.iamvfi.training.footage import VIDEOS, files_in
+from inbetween.iamvfi.datasets import VIDEOS
+from inbetween.iamvfi.training.footage import files_in
 from inbetween.timeline.events import detect
 from inbetween.timeline.media.video_in import open_video
 

@@ -10,12 +10,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
-from measures import scores
 
 from inbetween.fcvg.diffusion.finishing import Finisher, stretched
+from inbetween.iamvfi.evaluation import measures
 from inbetween.iamvfi.interpolator import Interpolator, shipped
 from inbetween.timeline.clip import to_frame, to_tensor
 from inbetween.timeline.media.video_in import open_video
+
+
+def scores(made, truth):
+    return measures.psnr(made, truth), measures.detail(made, truth)
 
 
 def degraded(frame, tinted):

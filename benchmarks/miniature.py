@@ -23,9 +23,10 @@ from inbetween.cli.common import progress
 from inbetween.fcvg.conditions import draw_condition, gap_colours
 from inbetween.fcvg.diffusion.coding import Anchors, decode
 from inbetween.fcvg.diffusion.controlnext import ControlNeXt
-from inbetween.fcvg.diffusion.economy import skip_cross_attention
+from inbetween.fcvg.diffusion.economy import economise
 from inbetween.fcvg.diffusion.models import Models, Runtime
-from inbetween.fcvg.diffusion.sampler import Sampling, sample
+from inbetween.fcvg.diffusion.sampler import sample
+from inbetween.fcvg.diffusion.settings import Sampling
 from inbetween.fcvg.direction import Guide
 from inbetween.fcvg.poses.people import nobody, paired
 from inbetween.fcvg.training.examples import make_example
@@ -62,7 +63,7 @@ def miniature():
         layers_per_block=1,
         cross_attention_dim=8,
     )
-    skip_cross_attention(unet)
+    economise(unet)
     models = Models(unet, ControlNeXt(8, 32), Averaging(), Constant())
     return Runtime(models, torch.device("cpu"), torch.float32)
 
@@ -81,21 +82,21 @@ def clip(runtime, rng, positions):
     return make_example(runtime, frames, drawn), centres
 
 
-def position_error(runtime, ease, conditioned, clips=12):
-    rng, errors = np.random.default_rng(1), []
+def sampled(runtime, ease, conditioned, settings, clips=12):
+    """Every clip's inbetweens, and the mean error in the disc's position."""
+    rng, made, errors = np.random.default_rng(1), [], []
     for _ in range(clips):
         example, centres = clip(runtime, rng, [ease(t) for t in np.linspace(0, 1, FRAMES)])
         noise = torch.from_numpy(rng.standard_normal(example.latents.shape, np.float32))
         conditions = example.conditions / 255 if conditioned else None
         anchors = Anchors(example.embeddings, example.pictures)
-        frames = decode(runtime, sample(runtime, anchors, conditions, noise, Sampling(steps=12)))
-        light = frames.mean(1).numpy()
-        for plane, centre in zip(light[1:-1], centres[1:-1], strict=True):
+        made.append(decode(runtime, sample(runtime, anchors, conditions, noise, settings))[1:-1])
+        for plane, centre in zip(made[-1].mean(1).numpy(), centres[1:-1], strict=True):
             found = cv2.moments((plane - plane.max() / 2).clip(0) + 1e-9)
             errors.append(
                 np.hypot(*(np.array([found["m10"], found["m01"]]) / found["m00"] - centre))
             )
-    return np.mean(errors)
+    return torch.cat(made), np.mean(errors)
 
 
 def main(folder, steps):
@@ -112,12 +113,15 @@ def main(folder, steps):
         tuning,
         progress,
     )
-    print("Mean position error in pixels\ntiming    with conditions  without")
+    print("Position errors in pixels, and the PSNR of `fast` against the default")
+    print("timing    with conditions  without   fast   drift")
     for name in ("linear", "ease-in", "ease-out"):
-        errors = [
-            position_error(runtime, EASES[name], conditioned) for conditioned in (True, False)
-        ]
-        print(f"{name:9} {errors[0]:15.2f} {errors[1]:8.2f}")
+        (exact, guided), (_, free), (rough, fast) = (
+            sampled(runtime, EASES[name], conditioned, Sampling(fast=fast))
+            for conditioned, fast in ((True, False), (False, False), (True, True))
+        )
+        drift = -10 * (rough - exact).square().mean().log10()
+        print(f"{name:9} {guided:15.2f} {free:8.2f} {fast:6.2f} {drift:7.1f}")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,82 @@
+"""FCVG against the paper's schedule on stock diffusers modules, with stand-in weights.
+
+A GPU runs the paper's 25 frames of 1024x576, and a CPU 6 frames of 256x128. The baseline's steps
+are all alike, so one is timed and counted 25 times; on a CPU ours are too.
+"""
+
+from functools import partial
+from unittest.mock import patch
+
+import torch
+
+from inbetween.fcvg.diffusion import models as loading
+from inbetween.fcvg.diffusion.coding import decode
+from inbetween.fcvg.diffusion.engine import CHUNK, OVERLAP
+from inbetween.fcvg.diffusion.models import Runtime
+from inbetween.fcvg.diffusion.sampler import sample
+from inbetween.fcvg.diffusion.settings import Sampling
+
+from .stopwatch import in_turns, timed
+from .svd import economised, job, stock, stock_decode, stock_step
+
+
+def whole(runtime, inputs, settings):
+    return decode(runtime, sample(runtime, *inputs, settings), CHUNK, OVERLAP)
+
+
+def baseline(models, inputs):
+    step, decoding = partial(stock_step, models, *inputs), partial(stock_decode, models, inputs[2])
+    found = in_turns({"step": step, "decode": decoding}, 1)
+    return Sampling.steps * found["step"] + found["decode"]
+
+
+def on_cpu(models, inputs):
+    runtime, one = (
+        Runtime(economised(models), torch.device("cpu"), torch.float32),
+        Sampling(steps=1),
+    )
+    jobs = {
+        "step": partial(sample, runtime, *inputs, one),
+        "decode": partial(decode, runtime, inputs[2], CHUNK, OVERLAP),
+    }
+    found = in_turns(jobs, 1)
+    fast, _ = timed(whole, runtime, inputs, Sampling(fast=True))
+    return {"quality": Sampling.steps * found["step"] + found["decode"], "fast": fast}
+
+
+def on_card(models, inputs, device):
+    runtime, short = Runtime(economised(models), device, torch.float32), Sampling(steps=2)
+    exact = whole(runtime, inputs, short)
+    for part in models.parts().values():
+        part.half()
+    runtime = Runtime(economised(models), device, torch.float16)
+    half = whole(runtime, inputs, short)
+    print(f"Half precision is {-10 * (half - exact).square().mean().log10():.1f} dB from float32")
+    found = {"float16 baseline": baseline(models, inputs)}
+    for name in ("quality", "fast"):
+        found[name], _ = timed(whole, runtime, inputs, Sampling(fast=name == "fast"))
+    for part in models.parts().values():
+        part.cpu()
+    runtime = Runtime(economised(models), device, torch.float16)
+    torch.cuda.reset_peak_memory_stats(device)
+    with patch.object(loading, "capacity", lambda device: 8 * 2**30 - loading.SPARE):
+        whole(runtime, inputs, short)
+    print(f"Planned for 8 GB, it peaks at {torch.cuda.max_memory_allocated(device) / 1e9:.1f} GB")
+    return found
+
+
+def run(device, options):
+    models, card = stock(), device.type != "cpu"
+    for part in models.parts().values():
+        for weight in part.to_empty(device=device).parameters():
+            weight.normal_(0, 0.3 * (weight[0].numel() if weight.ndim > 1 else 1) ** -0.5)
+    inputs = job(25, 576, 1024) if card else job(6, 128, 256)
+    found = {"float32 baseline": baseline(models, inputs)}
+    found |= on_card(models, inputs, device) if card else on_cpu(models, inputs)
+    for name, seconds in found.items():
+        ratios = (
+            f"{x / seconds:.2f}x the {k};"
+            for k, x in found.items()
+            if "baseline" in k and k != name
+        )
+        print(f"{name}: {seconds:.1f} s;", *ratios)

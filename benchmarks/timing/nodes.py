@@ -1,0 +1,68 @@
+"""Node against node, in this process. RIFE 4.26 has stand-in weights."""
+
+import sys
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+import torch
+
+from .stopwatch import SIZES, footage, in_turns
+
+
+def hosted(folder, device):
+    """Our node and the host's, each as a function of frames and a factor."""
+    sys.path.insert(0, folder)
+    from comfy.cli_args import args
+
+    args.cpu = device.type == "cpu"
+    import utils.install_util  # noqa: F401  # The host's `utils` must be found before `comfy/utils`.
+    from comfy_extras.frame_interpolation_models.ifnet import IFNet
+    from comfy_extras.nodes_frame_interpolation import FrameInterpolate
+    from server import PromptServer
+
+    from inbetween.nodes import host
+    from inbetween.nodes.frames import IAMVFI
+    from inbetween.nodes.retiming import retiming_inputs
+
+    host.register_folders()
+    PromptServer.instance = SimpleNamespace(send_progress_text=lambda *_: None)
+    IAMVFI.hidden = SimpleNamespace(unique_id="1")
+    defaults = {
+        x.id: x.options[0] if x.default is None else x.default
+        for x in retiming_inputs()
+        if not x.optional
+    }
+    rife = IFNet().eval()
+    for weight in rife.parameters():
+        weight.uniform_(-0.02, 0.02)
+    patcher = host.managed(rife.to(host.precision()))
+
+    def ours(preset, frames, factor):
+        return IAMVFI.execute(frames, 24.0, **defaults | {"preset": preset, "factor": factor})
+
+    return {
+        "quality": partial(ours, "quality"),
+        "fast": partial(ours, "fast"),
+        "RIFE 4.26": partial(FrameInterpolate.execute, patcher),
+    }
+
+
+def run(device, options):
+    nodes, card = hosted(options.comfyui, device), device.type == "cuda"
+    for (label, size), count in zip(SIZES.items(), (5, 3, 2), strict=True):
+        for factor in (2, 8):
+            count = 9 if card else count if factor == 2 else 2
+            frames = torch.from_numpy(np.stack(footage(size, count))) / 255
+            jobs = {name: partial(node, frames, factor) for name, node in nodes.items()}
+            with torch.inference_mode():
+                found = in_turns(jobs, 3 if card else 1, card or (label, factor) == ("720p", 2))
+            made = (count - 1) * (factor - 1)
+            print(
+                f"{label} x{factor}, seconds a new frame:",
+                *(
+                    f"{name} {x / made:.4f} ({found['RIFE 4.26'] / x:.2f}x);"
+                    for name, x in found.items()
+                ),
+                flush=True,
+            )

@@ -1,0 +1,59 @@
+"""FCVG's networks at full size, and the two ways of running them that are compared."""
+
+import torch
+from diffusers import AutoencoderKLTemporalDecoder, UNetSpatioTemporalConditionModel
+from torch import nn
+
+from inbetween.fcvg.diffusion.coding import Anchors
+from inbetween.fcvg.diffusion.controlnext import ControlNeXt, controlled
+from inbetween.fcvg.diffusion.economy import economise
+from inbetween.fcvg.diffusion.models import Models
+from inbetween.fcvg.diffusion.sampler import time_ids
+from inbetween.fcvg.diffusion.settings import Sampling
+from support.golden import manifest
+
+
+def stock():
+    """On the meta device. CLIP, which runs twice on 224 pixels, is left out."""
+    config = manifest("svd_xt_1_1_config.json")
+    with torch.device("meta"):
+        unet = UNetSpatioTemporalConditionModel.from_config(config["unet"])
+        vae = AutoencoderKLTemporalDecoder.from_config(config["vae"])
+        return Models(unet.eval(), ControlNeXt().eval(), vae.eval(), nn.Identity())
+
+
+def economised(weights):
+    """Our version of stock models, sharing their weights."""
+    models = stock()
+    for name, part in models.parts().items():
+        part.load_state_dict(weights.parts()[name].state_dict(), assign=True)
+        economise(part)
+    return models
+
+
+def job(frames, height, width, device="cpu"):
+    """Anchors, conditions and noise."""
+    latent = 4, height // 8, width // 8
+    with torch.device(device):
+        anchors = Anchors(torch.randn(2, 1024), torch.randn(2, *latent))
+        return anchors, torch.rand(frames, 3, height, width), torch.randn(frames, *latent)
+
+
+def stock_step(models, anchors, conditions, x):
+    """The paper's: each direction runs ControlNeXt and the UNet on both halves of the guidance."""
+    like = models.unet.conv_in.weight
+    timestep, ids = torch.ones((), device=like.device), time_ids(Sampling()).repeat(2, 1).to(like)
+    halves = torch.arange(2).to(like)
+    for key, order in enumerate((lambda z: z, lambda z: z.flip(0))):
+        embedded = models.controlnext.embedding(order(conditions).to(like).repeat(2, 1, 1, 1))
+        control = models.controlnext(embedded, timestep)
+        picture = halves.view(2, 1, 1, 1, 1) * anchors.latents[key].to(like).expand_as(x)
+        context = halves.view(2, 1, 1) * anchors.embeddings[key].to(like)
+        noisy = torch.cat([order(x).to(like).expand_as(picture), picture], 2)
+        with controlled(models.unet, control, halves.repeat_interleave(len(x)).view(-1, 1, 1, 1)):
+            models.unet(noisy, timestep, context, ids)
+
+
+def stock_decode(models, latents):
+    for part in latents.to(models.unet.conv_in.weight).split(2):
+        models.vae.decode(part, len(part))
