@@ -19,10 +19,10 @@ from .evidence import CELL
 from .experts import PyramidExpert, Search
 from .mcenet import Attempt, plain_classes
 from .model import IAMVFI
-from .motion import Motion
+from .motion import Motion, roughness
 from .pair import Pair, in_cells
 from .travel import Carried
-from .warp import Size, distance, padded, pool, shrunk, size_of
+from .warp import Size, distance, enlarged_rows, padded, pool, shrunk, size_of, smooth
 from .window import Window
 
 MULTIPLE = 2 * CELL
@@ -38,7 +38,7 @@ class Preset:
     most: int
     """Motion is found on this share of the keys' pixels, kept between these two counts."""
     experts: bool
-    """All three experts, the map and synthesis; otherwise the medium expert alone."""
+    """All three experts, the map and synthesis; otherwise one expert alone."""
 
     def scale(self, size: Size) -> float:
         pixels = math.prod(size)
@@ -141,7 +141,12 @@ class Interpolator:
 
         def alone(rows: range) -> Tensor:
             motion = estimate.motions[0].enlarged(whole, rows)
-            return motion.render(first, last, sharp=True, top=rows.start)
+            picture = motion.render(first, last, sharp=True, top=rows.start)
+            if self.preset.experts:
+                return picture
+            # With no synthesis, a rule softens the false lines at the edges of motion.
+            edges = (smooth(roughness(estimate.motions[0].velocity)) / 2 - 0.2).clamp(0, 0.8)
+            return picture.lerp_(smooth(smooth(picture)), enlarged_rows(edges, whole, rows))
 
         def blended(rows: range) -> Tensor:
             return self.model.render(first, last, t, estimate, rows).picture

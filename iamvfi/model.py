@@ -74,7 +74,7 @@ class IAMVFI(Backbone):
         return [easy(pair, t, rough.velocity), rough, thorough]
 
     def glance(self, pair: Pair, t: Tensor) -> Motion:
-        return PyramidExpert(self.experts[1].get_submodule("refiner"), Search())(pair, t)
+        return PyramidExpert(self.get_submodule("experts.2.refiner"), Search(wide=True))(pair, t)
 
     def lead(self, pair: Pair, motion: Motion) -> Lead:
         return self.pace(pair, motion)

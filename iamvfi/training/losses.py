@@ -48,8 +48,8 @@ def edge_energy(picture: Tensor) -> Tensor:
 def photometric(made: Tensor, truth: Tensor, state: State) -> Tensor:
     """Mostly L1, which prefers one sharp guess to a blur of several.
 
-    Lost and false edges cost extra, and so does rough motion where the picture is wrong anyway: an expert
-    that can't find the motion should bend the picture, not shatter it.
+    Lost and false edges cost extra, and so does rough motion where the picture is wrong anyway:
+    an expert that can't find the motion should bend the picture, not shatter it.
     """
     error = made - truth
     wrongness = blurred(error.detach().abs().mean(1, True), 4)[..., :-1, :-1]
