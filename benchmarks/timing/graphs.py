@@ -30,7 +30,7 @@ def nodes(server, size):
 
     clocked("ExampleKeys")
     clocked("ExampleVideo")
-    clocked("Keys", **{"keys.key0": keys})
+    clocked("Keys", **{"keys.key0": keys, "keys.key1": keys})
     timing, matches = (
         clocked("TimingChart", keys_at="1, 25")[0],
         clocked("LineMatcher", keys=keys)[0],

@@ -51,7 +51,8 @@ def hosted(folder, device):
 def run(device, options):
     nodes, card = hosted(options.comfyui, device), device.type == "cuda"
     for (label, size), count in zip(SIZES.items(), (5, 3, 2), strict=True):
-        for factor in (2, 8):
+        # The host batches all seven times, and at 4K on a CPU that runs out of memory.
+        for factor in (2, 8) if card or label != "4K" else (2,):
             count = 9 if card else count if factor == 2 else 2
             frames = torch.from_numpy(np.stack(footage(size, count))) / 255
             jobs = {name: partial(node, frames, factor) for name, node in nodes.items()}

@@ -19,7 +19,9 @@ def stock():
     with torch.device("meta"):
         unet = UNetSpatioTemporalConditionModel.from_config(config["unet"])
         vae = AutoencoderKLTemporalDecoder.from_config(config["vae"])
-        return Models(unet.eval(), ControlNeXt().eval(), vae.eval(), nn.Identity())
+        return Models(
+            unet.to("meta").eval(), ControlNeXt().eval(), vae.to("meta").eval(), nn.Identity()
+        )
 
 
 def economised(weights):

@@ -1,11 +1,13 @@
 """FCVG's FLOPs and peak memory for 25 frames of 1024x576, counted on tensors that hold no data.
 
-The peak is of live tensors in half precision. It leaves out the scratch space of GPU libraries.
+The peak is of live tensors in half precision, as planned for an 8 GB card.
+It leaves out the scratch space of GPU libraries.
 """
 
 import weakref
 from collections import Counter
 from functools import partial
+from unittest.mock import patch
 
 import torch
 from torch.overrides import TorchFunctionMode
@@ -13,6 +15,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 from torch.utils.flop_counter import FlopCounterMode
 
+from inbetween.fcvg.diffusion import models
 from inbetween.fcvg.diffusion.engine import CHUNK, OVERLAP
 from inbetween.fcvg.diffusion.models import Runtime
 from inbetween.fcvg.diffusion.sampler import Denoiser
@@ -80,9 +83,10 @@ def run(device, options):
     decodings = [counted(partial(ours.vae.decode, chunk, len(chunk))) for chunk in chunks]
     print(f"decoding: {size_of(parts['vae']) + decodings[0][1]:.1f} GB")
     for settings in (Sampling(), Sampling(fast=True)):
-        denoiser = Denoiser(Runtime(ours, meta, torch.float16), *inputs, settings)
+        with patch.object(models, "capacity", lambda _: 8 * 2**30 - models.SPARE):
+            denoiser = Denoiser(Runtime(ours, meta, torch.float16), *inputs, settings)
         step = partial(denoiser, noise, torch.ones((), device=meta))
-        # The first step also makes ControlNeXt's stem, and keeps it.
+        # The first step also makes ControlNeXt's stem, and keeps it if there is room.
         first, *later = schedule(settings).guided
         total, peak = counted(partial(step, first))
         total += sum(

@@ -30,10 +30,10 @@ def doubled(upsampler: Any, x: Tensor, output_size: Any = None) -> Tensor:
     """Nearest doubling and then a 3x3 convolution is four 2x2 ones, which is one transposed 4x4."""
     if output_size is not None and tuple(output_size) != (2 * x.shape[2], 2 * x.shape[3]):
         return Upsample2D.forward(upsampler, x, output_size)
-    kernel = F.pad(upsampler.conv.weight.float().flip(2, 3).transpose(0, 1), (1, 1, 1, 1))
-    kernel = kernel[..., 1:] + kernel[..., :-1]
-    kernel = kernel[..., 1:, :] + kernel[..., :-1, :]
-    return F.conv_transpose2d(x, kernel.to(x.dtype), upsampler.conv.bias, 2, 1)
+    weight = upsampler.conv.weight
+    taps = weight.new_tensor([[0, 0, 1, 1], [0, 1, 1, 0], [1, 1, 0, 0]])
+    kernel = weight.transpose(0, 1).reshape(-1, 9) @ torch.kron(taps, taps)
+    return F.conv_transpose2d(x, kernel.view(x.shape[1], -1, 4, 4), upsampler.conv.bias, 2, 1)
 
 
 def blended(

@@ -1,13 +1,13 @@
 """Loads SVD and FCVG's weights. They stay as the files hold them, mapped, until a stage runs."""
 
 import json
-import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import psutil
 import torch
 from diffusers import AutoencoderKLTemporalDecoder, UNetSpatioTemporalConditionModel
 from torch import Tensor, nn
@@ -60,7 +60,7 @@ def staged(module: nn.Module, device: torch.device, dtype: torch.dtype) -> Itera
 
 def capacity(device: torch.device) -> float:
     if device.type != "cuda":
-        return math.inf
+        return psutil.virtual_memory().total / 2
     return torch.cuda.get_device_properties(device).total_memory - SPARE
 
 
@@ -75,7 +75,7 @@ class Runtime:
     """Told before each stage which part is needed, with how many bytes to work in."""
 
     def room(self, part: str) -> float:
-        """The bytes that the device has beside a part's weights, if it is a card."""
+        """The bytes that the device has beside a part's weights."""
         weights = sum(x.numel() for x in self.models.parts()[part].parameters())
         return capacity(self.device) - self.dtype.itemsize * weights
 

@@ -67,7 +67,7 @@ class Denoiser:
         ]
         self.conditions = conditions if settings.control_weight else None
         unit, room = runtime.dtype.itemsize * noise[:, 0].numel(), runtime.room("denoiser")
-        self.together = runtime.device.type == "cuda" and room > 4 * UNET_MEMORY * unit
+        self.together = room > 4 * UNET_MEMORY * unit
         self.keeps_stem = room > (UNET_MEMORY + STEM_MEMORY) * unit
         self.memory = unit * (UNET_MEMORY * (1 + self.together) + STEM_MEMORY * self.keeps_stem)
         self.stem: list[Tensor] = []

@@ -36,15 +36,14 @@ def test_the_savings_change_no_result(runtime, monkeypatch, size):
 
 @torch.no_grad()
 def test_a_small_card_and_a_large_one_get_the_same_step(runtime, job, monkeypatch):
-    plain, large = (Denoiser(runtime, *job, Sampling()) for _ in range(2))
-    large.together = True
+    large = Denoiser(runtime, *job, Sampling())
     monkeypatch.setattr(models, "capacity", lambda device: 0)
     small = Denoiser(runtime, *job, Sampling())
-    expected, *others = (each(job[2], torch.tensor(0.3), True) for each in (plain, large, small))
-    assert all(torch.allclose(made, expected, atol=1e-4) for made in others)
-    assert plain.stem
-    assert not small.stem
-    assert small.memory < plain.memory
+    steps = (each(job[2], torch.tensor(0.3), True) for each in (large, small))
+    assert torch.allclose(*steps, atol=1e-4)
+    assert large.together and large.stem
+    assert not small.together and not small.stem
+    assert small.memory < large.memory
 
 
 def test_fast_takes_a_quarter_of_the_passes(runtime, job):
