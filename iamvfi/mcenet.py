@@ -18,6 +18,8 @@ SLOW, FAST = 1.5, 6.0
 """Speeds, in the pair's pixels from key to key, that part the classes."""
 UNCHANGED, HIDDEN = 0.012, 0.06
 """Differences of colour: under the first nothing happened; over the second, keys disagree."""
+TIED = 0.01
+"""The difference of colour within which two experts' frames count as the same."""
 
 
 class Attempt(NamedTuple):
@@ -60,8 +62,15 @@ def contest(attempts: Sequence[Attempt], t: Tensor) -> Tensor:
     return 3 * rivalry(velocities, trust, t, velocities, 4).flatten(1, 3)
 
 
+def settled(learned: Tensor, attempts: Sequence[Attempt], hard: Tensor) -> Tensor:
+    """Where medium only repeats hard's frame either would do, so a `hard` spot is called hard."""
+    same = torch.exp(-smooth(distance(attempts[1].frame, attempts[2].frame)) / TIED)
+    moved = learned[:, 1:2] * same * hard
+    return learned + torch.cat([torch.zeros_like(moved), -moved, moved], 1)
+
+
 class MCENet(nn.Module):
-    """A U-Net from the three experts' frames to the logits of a map that sums to one.
+    """A U-Net from the three experts' frames to a map that sums to one.
 
     The paper's sees the frames alone. Ours also sees how well each expert aligned the keys, and
     starts from `plain_classes`, which settles the map where all three experts are right, and from
@@ -104,4 +113,5 @@ class MCENet(nn.Module):
             skips.append(x)
         for narrow, up, skip in zip(self.narrow, self.up, skips[-2::-1], strict=True):
             x = up(skip + F.interpolate(narrow(x), size_of(skip)))
-        return resize(planar(self.head(x)), size_of(mean)) + plain + 3 * merit
+        learned = (resize(planar(self.head(x)), size_of(mean)) + plain + 3 * merit).softmax(1)
+        return settled(learned, attempts, plain[:, 2:])

@@ -81,7 +81,7 @@ class IAMVFI(Backbone):
 
     def weigh(self, pair: Pair, t: Tensor, motions: Sequence[Motion]) -> Estimate:
         attempts = [Attempt.of(pair, motion) for motion in motions]
-        complexity = self.mcenet(pair, t, attempts, plain_classes(pair, attempts[-1])).softmax(1)
+        complexity = self.mcenet(pair, t, attempts, plain_classes(pair, attempts[-1]))
         return Estimate(motions, complexity, complexity)
 
     def render(

@@ -27,11 +27,11 @@ from .sample import Batch
 from .stream import Stream
 
 SHARED = (
-    Phase("shared", steps=31000, rate=3e-3, real=0.55, last_rate=7e-4),
-    Phase("large", steps=4500, rate=7e-4, real=0.6, size=192, batch=6),
+    Phase("shared", steps=34500, rate=3e-3, real=0.55, last_rate=7e-4),
+    Phase("large", steps=5500, rate=7e-4, real=0.6, size=192, batch=6),
 )
 SPECIALISED = Phase("", steps=800, rate=2.5e-4, real=0.5, size=160, batch=6)
-PACE = Phase("pace", steps=4500, rate=2e-3, real=0.55, halfway=True, uneven=True, uses=1)
+PACE = Phase("pace", steps=4000, rate=2e-3, real=0.55, halfway=True, uneven=True, uses=1)
 FUSION = Phase("fusion", steps=9000, rate=2e-3, real=0.85, size=224, batch=4, uneven=True, uses=1)
 IFNET = Phase("", steps=100_000, rate=3e-4, real=1, size=224, batch=16, halfway=True)
 IFNET_FUSION = IFNET.named("fusion")
