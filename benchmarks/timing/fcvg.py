@@ -1,7 +1,7 @@
 """FCVG against the paper's schedule on stock diffusers modules, with stand-in weights.
 
 A GPU runs the paper's 25 frames of 1024x576, and a CPU 6 frames of 256x128. The baseline's steps
-are all alike, so one is timed and counted 25 times; on a CPU ours are too.
+are all alike, so one is timed and counted 25 times; on a CPU ours are too, without `fast`.
 """
 
 from functools import partial
@@ -40,8 +40,7 @@ def on_cpu(models, inputs):
         "decode": partial(decode, runtime, inputs[2], CHUNK, OVERLAP),
     }
     found = in_turns(jobs, 1)
-    fast, _ = timed(whole, runtime, inputs, Sampling(fast=True))
-    return {"quality": Sampling.steps * found["step"] + found["decode"], "fast": fast}
+    return {"quality": Sampling.steps * found["step"] + found["decode"]}
 
 
 def on_card(models, inputs, device):
