@@ -42,8 +42,6 @@ class Backbone(nn.Module, ABC):
     reach: int | None = None
     """How far a rendered pixel looks. None means that the picture can only be made whole, with
     motion found at its own size."""
-    any_time = False
-    """Whether the experts heed `t`. If not, they know only the middle of a gap."""
 
     def motions(self, pair: Pair, t: Tensor) -> list[Motion]:
         return [expert(pair, t) for expert in self.experts]

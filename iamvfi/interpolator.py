@@ -124,8 +124,9 @@ class Interpolator:
         first, last = first.contiguous(), last.contiguous()
         return first, last, Pair(flattened(shrunk(first, size)), flattened(shrunk(last, size)))
 
-    def estimate(self, pair: Pair, time: float = 0.5) -> Estimate:
-        t = pair.first.new_full((1, 1, 1, 1), time)
+    def estimate(self, pair: Pair) -> Estimate:
+        """For the middle of the gap."""
+        t = pair.first.new_full((1, 1, 1, 1), 0.5)
         if self.preset.experts:
             return self.model.estimate(pair, t)
         motion = self.model.glance(pair, t)

@@ -37,12 +37,12 @@ class Config:
 
 def cues_of(estimate: Estimate, t: Tensor) -> Tensor:
     """What synthesis is told of the motion, at the estimate's size."""
-    weighted = list(zip(estimate.weights.split(1, 1), estimate.motions, strict=True))
-    velocities = [motion.velocity for motion in estimate.motions]
-    mean = torch.stack([weight * motion.velocity for weight, motion in weighted]).sum(0)
+    weights = estimate.weights.split(1, 1)
+    parts = [(w, m.share, m.velocity) for w, m in zip(weights, estimate.motions, strict=True)]
+    mean = torch.stack([weight * velocity for weight, _, velocity in parts]).sum(0)
     told = sum(
-        weight * torch.cat([motion.share, roughness(velocity), speed(velocity - mean)], 1)
-        for (weight, motion), velocity in zip(weighted, velocities, strict=True)
+        weight * torch.cat([share, roughness(velocity), speed(velocity - mean)], 1)
+        for weight, share, velocity in parts
     )
     share, rough, dissent = torch.as_tensor(told).detach().split(1, 1)
     paces = torch.cat([speed(mean.detach()), dissent], 1).clamp(max=60).log1p() / 2
@@ -51,7 +51,7 @@ def cues_of(estimate: Estimate, t: Tensor) -> Tensor:
 
 
 class IAMVFI(Backbone):
-    reach, any_time = REACH, True
+    reach = REACH
 
     def __init__(self, config: Config, experts: Sequence[nn.Module] | None = None) -> None:
         """`experts` replaces our easy, medium and hard networks with any that follow `Expert`."""
